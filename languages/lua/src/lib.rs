@@ -1,1 +1,3 @@
 //! Lua 5.4 on Porcini.
+
+pub mod syntax;

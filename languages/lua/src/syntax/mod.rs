@@ -1,0 +1,3 @@
+//! Lua source text, parsed to a tree.
+
+pub mod ast;
