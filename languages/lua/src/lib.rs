@@ -1,3 +1,4 @@
 //! Lua 5.4 on Porcini.
 
 pub mod syntax;
+pub mod text;
