@@ -1,0 +1,104 @@
+//! The two kinds of Rust function that a graph refers to: snippets and boundaries.
+
+use std::any::Any;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+
+use super::Type;
+
+/// A `#[staged]` function, known by the twin that builds its graph.
+pub struct Snippet {
+    pub(crate) type_name: fn() -> &'static str,
+    pub(crate) build: fn(),
+}
+
+/// What a boundary function may do besides return a result and allocate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effects {
+    /// Anything.
+    Any,
+    /// It reads, and writes nothing that staged code or the guest can observe.
+    Reads,
+    /// As `Reads`, and the compiler may run it early if its arguments are constants.
+    Folds,
+}
+
+/// The payload of a panic that a boundary's shim caught.
+pub type Panic = Box<dyn Any + Send>;
+
+/// A `#[boundary]` function: one that compiled code calls.
+pub struct Boundary {
+    pub(crate) type_name: fn() -> &'static str,
+    /// Calls the function. The arguments start at word 1 of the buffer, and the results replace
+    /// them. Word 0 becomes zero, or else the address of a boxed [`Panic`].
+    pub shim: unsafe extern "C" fn(*mut u64),
+    /// Lists the types of the results.
+    pub results: fn(&mut Vec<Type>),
+    /// What it may do.
+    pub effects: Effects,
+    /// Whether it is rarely called, so that its callers should keep their registers.
+    pub cold: bool,
+}
+
+impl Boundary {
+    /// Runs the function on argument words, and gives its result words.
+    ///
+    /// # Safety
+    /// The words must be valid arguments of the function.
+    pub unsafe fn invoke(&self, arguments: &[u64]) -> Vec<u64> {
+        let result_words = self.result_types().iter().map(|ty| ty.words()).sum::<usize>();
+        let mut buffer = vec![0; 1 + arguments.len().max(result_words)];
+        buffer[1..=arguments.len()].copy_from_slice(arguments);
+        // SAFETY: the buffer has room for the status, the arguments and the results.
+        unsafe { (self.shim)(buffer.as_mut_ptr()) };
+        let status = buffer.remove(0);
+        if status != 0 {
+            // SAFETY: a nonzero status is a box that the shim has just leaked.
+            std::panic::resume_unwind(*unsafe { Box::from_raw(status as *mut Panic) });
+        }
+        buffer
+    }
+
+    /// The types of the results.
+    pub fn result_types(&self) -> Vec<Type> {
+        let mut types = Vec::new();
+        (self.results)(&mut types);
+        types
+    }
+}
+
+/// A function is identified by its code, and named after the closure that its twin holds.
+macro_rules! identified_by {
+    ($function:ident.$code:ident) => {
+        impl $function {
+            /// The path of the Rust function.
+            pub fn name(&self) -> String {
+                let twin = (self.type_name)().replace("__must_be_staged_or_boundary", "");
+                twin.replace("::{{closure}}", "").replace("::twin", "")
+            }
+        }
+
+        impl PartialEq for $function {
+            fn eq(&self, other: &Self) -> bool {
+                self.$code as usize == other.$code as usize
+            }
+        }
+
+        impl Eq for $function {}
+
+        impl Hash for $function {
+            fn hash<H: Hasher>(&self, state: &mut H) {
+                (self.$code as usize).hash(state);
+            }
+        }
+
+        impl fmt::Debug for $function {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(&self.name())
+            }
+        }
+    };
+}
+
+identified_by!(Snippet.build);
+identified_by!(Boundary.shim);

@@ -1,0 +1,195 @@
+//! The encoding of a snippet.
+//!
+//! A snippet is a stream of variable-length numbers. Operations are indices into a table that all
+//! snippets share, so the stream needs no rule for each kind. A block is:
+//!
+//! ```text
+//! parameters:   count, then (node, operation) for each
+//! instructions: count, then (node, operation, input count, inputs) for each
+//! end:          operation, input count, inputs, successors
+//! ```
+//!
+//! Blocks keep the order of the source, in which a loop's blocks are contiguous.
+
+use std::hash::Hash;
+
+use rustc_hash::FxHashMap;
+
+use crate::{Block, BlockKind, ControlFlow, End, Graph, Inputs, Node, NodeData, Op, Snippet, Type};
+
+pub(super) struct Encoded {
+    bytes: Box<[u8]>,
+    pub blocks: Box<[BlockHeader]>,
+    pub node_count: usize,
+}
+
+pub(super) struct BlockHeader {
+    offset: u32,
+    pub kind: BlockKind,
+    /// For a loop's header, the last block of the loop.
+    pub last_in_loop: Block,
+    /// The nodes of earlier blocks that an edge into this one carries along.
+    pub live_in: Inputs,
+}
+
+#[derive(Default)]
+pub(super) struct Tables {
+    pub ops: Interner<(Op, Type)>,
+    ends: Interner<End>,
+}
+
+pub(super) struct Interner<T> {
+    items: Vec<T>,
+    indices: FxHashMap<T, u32>,
+}
+
+impl<T> Default for Interner<T> {
+    fn default() -> Self {
+        Self { items: Vec::new(), indices: FxHashMap::default() }
+    }
+}
+
+impl<T: Copy + Eq + Hash> Interner<T> {
+    fn intern(&mut self, item: T) -> u32 {
+        *self.indices.entry(item).or_insert_with(|| {
+            self.items.push(item);
+            self.items.len() as u32 - 1
+        })
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        self.items.iter()
+    }
+}
+
+fn write(bytes: &mut Vec<u8>, mut number: u32) {
+    while number >= 0x80 {
+        bytes.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    bytes.push(number as u8);
+}
+
+fn write_nodes(bytes: &mut Vec<u8>, nodes: &[Node]) {
+    write(bytes, nodes.len() as u32);
+    nodes.iter().for_each(|node| write(bytes, node.0));
+}
+
+fn with_successors(end: End, mut next: impl FnMut() -> Block) -> End {
+    match end {
+        End::Jump(_) => End::Jump(next()),
+        End::Branch(..) => End::Branch(next(), next()),
+        End::Inline(snippet, _) => End::Inline(snippet, next()),
+        other => other,
+    }
+}
+
+impl Tables {
+    pub fn encode(&mut self, graph: &Graph) -> Encoded {
+        let flow = ControlFlow::of(graph);
+        let live_in = flow.live_in(graph, |node, live| {
+            live.insert(node);
+        });
+        let mut bytes = Vec::new();
+        let mut blocks = Vec::new();
+        for block in graph.blocks() {
+            let data = &graph[block];
+            blocks.push(BlockHeader {
+                offset: bytes.len() as u32,
+                kind: data.kind,
+                last_in_loop: flow.latches(block).max().unwrap_or(block),
+                live_in: live_in[block.index()].iter().copied().collect(),
+            });
+            for nodes in [&data.params, &data.nodes] {
+                write(&mut bytes, nodes.len() as u32);
+                for &node in nodes {
+                    write(&mut bytes, node.0);
+                    write(&mut bytes, self.ops.intern((graph[node].op, graph[node].ty)));
+                    if graph[node].op != Op::Param {
+                        write_nodes(&mut bytes, &graph[node].inputs);
+                    }
+                }
+            }
+            write(&mut bytes, self.ends.intern(with_successors(data.end, || Block::ENTRY)));
+            write_nodes(&mut bytes, &data.end_inputs);
+            data.end.successors().for_each(|next| write(&mut bytes, next.0));
+        }
+        Encoded { bytes: bytes.into(), blocks: blocks.into(), node_count: graph.node_count() }
+    }
+
+    /// The inverse of `encode`.
+    pub fn expand(&self, encoded: &Encoded) -> Graph {
+        let mut graph = Graph::default();
+        for _ in 0..encoded.node_count {
+            graph.create(NodeData { op: Op::Param, ty: Type::None, inputs: Inputs::new() });
+        }
+        for header in &encoded.blocks {
+            let block = graph.add_block();
+            graph[block].kind = header.kind;
+            let mut reader = encoded.reader(block);
+            for _ in 0..reader.number() {
+                let (node, _, ty) = reader.definition(self);
+                graph[node].ty = ty;
+                graph[block].params.push(node);
+            }
+            for _ in 0..reader.number() {
+                let (node, op, ty) = reader.definition(self);
+                graph[node] = NodeData { op, ty, inputs: reader.nodes().collect() };
+                graph[block].nodes.push(node);
+            }
+            let (end, inputs) = reader.end(self, |node| node);
+            graph.end(block, end, &inputs);
+        }
+        graph
+    }
+
+    /// The snippets that encoded graphs refer to.
+    pub fn snippets(&self) -> impl Iterator<Item = &'static Snippet> {
+        let inlined = self.ends.iter().filter_map(|end| match end {
+            End::Inline(snippet, _) => Some(*snippet),
+            _ => None,
+        });
+        inlined.chain(self.ops.iter().filter_map(|(op, _)| match op {
+            Op::Allocate(snippet) | Op::Barrier(snippet) => Some(*snippet),
+            _ => None,
+        }))
+    }
+}
+
+impl Encoded {
+    pub fn reader(&self, block: Block) -> Reader<'_> {
+        Reader(self.bytes[self.blocks[block.index()].offset as usize..].iter())
+    }
+}
+
+pub(super) struct Reader<'a>(std::slice::Iter<'a, u8>);
+
+impl Reader<'_> {
+    pub fn number(&mut self) -> u32 {
+        let (mut number, mut shift) = (0, 0);
+        for &byte in &mut self.0 {
+            number |= u32::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                break;
+            }
+            shift += 7;
+        }
+        number
+    }
+
+    pub fn definition(&mut self, tables: &Tables) -> (Node, Op, Type) {
+        let node = Node(self.number());
+        let (op, ty) = tables.ops.items[self.number() as usize];
+        (node, op, ty)
+    }
+
+    pub fn nodes(&mut self) -> impl Iterator<Item = Node> {
+        (0..self.number()).map(|_| Node(self.number()))
+    }
+
+    pub fn end(&mut self, tables: &Tables, map: impl Fn(Node) -> Node) -> (End, Inputs) {
+        let end = tables.ends.items[self.number() as usize];
+        let inputs = self.nodes().map(map).collect();
+        (with_successors(end, || Block(self.number())), inputs)
+    }
+}
