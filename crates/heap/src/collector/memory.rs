@@ -1,0 +1,43 @@
+//! Raw memory for objects.
+
+use std::alloc::{Layout, alloc, dealloc};
+use std::ops::Range;
+
+use crate::OutOfMemory;
+
+/// What freed memory holds under stress. It is neither a tag nor an address.
+pub(super) const POISON: u8 = 0xda;
+
+pub(super) struct Chunk {
+    start: usize,
+    layout: Layout,
+}
+
+impl Chunk {
+    pub fn new(bytes: usize) -> Result<Self, OutOfMemory> {
+        let layout = Layout::from_size_align(bytes.max(1), 16).map_err(|_| OutOfMemory)?;
+        // SAFETY: the size is not zero.
+        let start = unsafe { alloc(layout) } as usize;
+        if start == 0 { Err(OutOfMemory) } else { Ok(Self { start, layout }) }
+    }
+
+    pub fn len(&self) -> usize {
+        self.layout.size()
+    }
+
+    pub fn range(&self) -> Range<usize> {
+        self.start..self.start + self.len()
+    }
+
+    pub fn poison(&mut self) {
+        // SAFETY: the memory is ours.
+        unsafe { (self.start as *mut u8).write_bytes(POISON, self.len()) };
+    }
+}
+
+impl Drop for Chunk {
+    fn drop(&mut self) {
+        // SAFETY: it was allocated with this layout.
+        unsafe { dealloc(self.start as *mut u8, self.layout) };
+    }
+}

@@ -1,0 +1,247 @@
+//! Shapes: the immutable layouts that objects with the same properties share.
+//!
+//! A shape leads to those with one more property through weak transitions. Along a chain of them
+//! the names only grow, so the chain shares one table, of which each shape sees a prefix.
+
+use std::cell::Cell;
+
+use hashbrown::HashTable;
+use porcini_macros::{HeapType, Staged, Trace, staged};
+use rustc_hash::FxHashMap;
+
+use super::watch::Watch;
+use crate::string::widen;
+use crate::trace::{HoldsWeakly, Phase};
+use crate::{Cx, Gc, Owned, Symbol, Trace, Tracer};
+
+/// The names and the order of an object's properties. It never moves.
+#[derive(HeapType, Staged)]
+#[heap(unsafe(holds_weakly))]
+pub struct Shape<'gc> {
+    count: u32,
+    inline_capacity: u32,
+    special_names: SpecialNames,
+    has_names_in_map: bool,
+    is_abandoned: Cell<bool>,
+    /// Set in the shapes of one watched object, which no other object takes.
+    pub(super) watch: Option<Gc<'gc, Watch<'gc>>>,
+    names: Gc<'gc, Names<'gc>>,
+    parent: Option<Gc<'gc, Shape<'gc>>>,
+    /// By the address of the added name; zero stands for `with_names_in_map`.
+    transitions: Owned<FxHashMap<usize, Gc<'gc, Shape<'gc>>>>,
+}
+
+#[derive(HeapType, Trace)]
+struct Names<'gc>(Owned<NameTable<'gc>>);
+
+#[derive(Default, Trace)]
+struct NameTable<'gc> {
+    names: Vec<Symbol<'gc>>,
+    /// The positions of the names, once there are too many to scan.
+    #[trace(skip)]
+    index: HashTable<u32>,
+}
+
+const MAX_SCANNED_NAMES: usize = 8;
+
+impl<'gc> NameTable<'gc> {
+    fn push(&mut self, name: Symbol<'gc>) {
+        self.names.push(name);
+        if self.names.len() > MAX_SCANNED_NAMES {
+            let hash = |&position: &u32| widen(self.names[position as usize].stored_hash());
+            for position in self.index.len() as u32..self.names.len() as u32 {
+                self.index.insert_unique(hash(&position), position, hash);
+            }
+        }
+    }
+
+    #[inline]
+    fn position(&self, name: Symbol<'gc>) -> Option<usize> {
+        if self.index.is_empty() {
+            return self.names.iter().position(|&known| known == name);
+        }
+        let found = self
+            .index
+            .find(widen(name.stored_hash()), |&position| self.names[position as usize] == name);
+        found.map(|&position| position as usize)
+    }
+}
+
+/// A summary of the names that begin with two underscores, which languages keep for their hooks.
+/// It shows in one test that an object has no such property. It may claim one too many.
+#[derive(Clone, Copy, Staged)]
+pub struct SpecialNames(u64);
+
+impl SpecialNames {
+    /// The summary of one name.
+    pub const fn of(name: &[u8]) -> Self {
+        let [b'_', b'_', rest @ ..] = name else { return Self(0) };
+        let (mut hash, mut index) = (0u32, 0);
+        while index < rest.len() {
+            hash = hash.wrapping_mul(31).wrapping_add(rest[index] as u32);
+            index += 1;
+        }
+        Self(1 << (hash % 61))
+    }
+
+    /// The names of both.
+    pub const fn and(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+#[staged]
+impl<'gc> Shape<'gc> {
+    /// The most properties that an object holds in line.
+    pub const MAX_INLINE: usize = 31;
+    /// The most properties that a shape has. A language keeps any more in the object's map.
+    pub const MAX_PROPERTIES: usize = 256;
+
+    /// The number of properties.
+    pub fn len(&self) -> usize {
+        self.count as usize
+    }
+
+    /// Whether it has no properties.
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
+    /// How many properties its objects have room for in line.
+    pub fn inline_capacity(&self) -> usize {
+        self.inline_capacity as usize
+    }
+
+    /// Whether its objects may have strings as keys in their maps.
+    pub fn has_names_in_map(&self) -> bool {
+        self.has_names_in_map
+    }
+
+    /// Whether it is the shape of an object whose properties are taken for constants.
+    pub fn is_watched(&self) -> bool {
+        self.watch.is_some()
+    }
+
+    /// False if its objects certainly have none of these names, as a property or in their maps.
+    pub fn may_have(&self, names: SpecialNames) -> bool {
+        self.special_names.0 & names.0 != 0
+    }
+}
+
+impl<'gc> Shape<'gc> {
+    /// The shape without properties. A larger capacity than [`Shape::MAX_INLINE`] counts as that.
+    pub fn empty(cx: Cx<'gc>, inline_capacity: usize) -> Gc<'gc, Self> {
+        let inline_capacity = inline_capacity.min(Self::MAX_INLINE);
+        let known = &cx.heap.well_known.empty_shapes[inline_capacity];
+        if let Some(shape) = known.get() {
+            // SAFETY: only this function fills the table, which is a root.
+            return unsafe { Gc::from_raw(shape) };
+        }
+        let shape = Self {
+            count: 0,
+            inline_capacity: inline_capacity as u32,
+            special_names: SpecialNames(0),
+            has_names_in_map: false,
+            is_abandoned: Cell::new(false),
+            watch: None,
+            names: Gc::tenured(cx, Names(Owned::default())),
+            parent: None,
+            transitions: Owned::default(),
+        };
+        let shape = Gc::tenured(cx, shape);
+        known.set(Some(shape.raw()));
+        shape
+    }
+
+    /// Whether no object will ever have it again: it was a watched object's, which has moved on.
+    pub fn is_abandoned(&self) -> bool {
+        self.is_abandoned.get()
+    }
+
+    /// The position of a property, in the order in which they were added.
+    #[inline]
+    pub fn position(&self, name: Symbol<'gc>) -> Option<usize> {
+        self.names.0.borrow().position(name).filter(|&position| position < self.len())
+    }
+
+    /// The name of the property at a position.
+    #[inline]
+    pub fn name(&self, position: usize) -> Option<Symbol<'gc>> {
+        self.names.0.borrow().names[..self.len()].get(position).copied()
+    }
+}
+
+impl<'gc> Gc<'gc, Shape<'gc>> {
+    /// The shape with one more property. `None` if the name is taken, or the shape takes no more.
+    pub fn with_property(self, cx: Cx<'gc>, name: Symbol<'gc>) -> Option<Self> {
+        let key = name.as_str().raw().address();
+        if let Some(&known) = self.transitions.borrow().get(&key) {
+            return Some(known);
+        }
+        if self.has_names_in_map
+            || self.len() == Shape::MAX_PROPERTIES
+            || self.position(name).is_some()
+        {
+            return None;
+        }
+        let mut names = self.names;
+        if names.0.borrow().names.len() != self.len() {
+            let mut prefix = NameTable::default();
+            names.0.borrow().names[..self.len()].iter().for_each(|&name| prefix.push(name));
+            names = Gc::tenured(cx, Names(Owned::new(prefix)));
+        }
+        names.borrow_mut(cx, &names.0).push(name);
+        let special_names = self.special_names.and(SpecialNames::of(name.bytes()));
+        Some(self.lead_to(
+            cx,
+            key,
+            Shape { count: self.count + 1, special_names, names, ..self.successor() },
+        ))
+    }
+
+    pub(super) fn with_names_in_map(self, cx: Cx<'gc>) -> Self {
+        let known = self.transitions.borrow().get(&0).copied();
+        let special_names = SpecialNames(u64::MAX);
+        known.unwrap_or_else(|| {
+            self.lead_to(cx, 0, Shape { has_names_in_map: true, special_names, ..self.successor() })
+        })
+    }
+
+    pub(super) fn watched_by(self, cx: Cx<'gc>, watch: Gc<'gc, Watch<'gc>>) -> Self {
+        Gc::tenured(cx, Shape { watch: Some(watch), ..self.successor() })
+    }
+
+    fn successor(self) -> Shape<'gc> {
+        // A watched object never comes back to a shape, so there is no point in keeping the chain.
+        let parent = (!self.is_watched()).then_some(self);
+        self.is_abandoned.set(self.is_watched());
+        Shape { parent, is_abandoned: Cell::new(false), transitions: Owned::default(), ..*self }
+    }
+
+    fn lead_to(self, cx: Cx<'gc>, key: usize, successor: Shape<'gc>) -> Self {
+        let successor = Gc::tenured(cx, successor);
+        if !self.is_watched() {
+            self.borrow_mut(cx, &self.transitions).insert(key, successor);
+        }
+        successor
+    }
+}
+
+// SAFETY: shapes are born old, so only marking needs the transitions, and it defers them.
+unsafe impl Trace for Shape<'_> {
+    fn trace(&mut self, tracer: &mut Tracer) {
+        self.watch.trace(tracer);
+        self.names.trace(tracer);
+        self.parent.trace(tracer);
+        tracer.defer_weak();
+    }
+}
+
+// SAFETY: dead successors are dropped. A live one keeps alive the name whose address is its key.
+unsafe impl HoldsWeakly for Shape<'_> {
+    fn clear_dead(&mut self, tracer: &mut Tracer, phase: Phase) {
+        if phase == Phase::Final {
+            self.transitions.get_mut().retain(|_, successor| !tracer.any_dead(successor));
+        }
+    }
+}

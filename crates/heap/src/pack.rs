@@ -1,0 +1,139 @@
+//! Any number of values in the place of one: variable arguments and multiple results.
+
+use porcini_macros::{HeapType, Staged, Trace, staged};
+
+use crate::gc::{tail, tail_initialize, tail_mut};
+use crate::header::VariableSize;
+use crate::{Cx, FromValue, Gc, IntoValue, Tag, Trace, Tracer, Value};
+
+/// A list of values that fits a register. One value stands for itself, so only two or more
+/// allocate.
+#[derive(Clone, Copy, Staged, Trace)]
+pub struct Values<'gc>(Value<'gc>);
+
+#[derive(HeapType, Staged)]
+#[heap(unsafe(tag = Tag::MANY_VALUES, variable_size))]
+struct Pack {
+    count: usize,
+}
+
+impl<'gc> Values<'gc> {
+    /// No values.
+    pub const NONE: Self = Self(Value::immediate(Tag::NO_VALUES, 0));
+    /// The longest list that a call accepts.
+    pub const MAX: usize = 1_000_000;
+
+    /// The values.
+    #[inline]
+    pub fn as_slice(&self) -> &[Value<'gc>] {
+        match self.pack() {
+            // SAFETY: the tail holds that many values.
+            Some(pack) => unsafe { std::slice::from_raw_parts(tail(pack, 0), pack.count) },
+            None => &std::slice::from_ref(&self.0)[..self.len()],
+        }
+    }
+}
+
+#[staged]
+impl<'gc> Values<'gc> {
+    /// Exactly one value.
+    pub fn one(value: Value<'gc>) -> Self {
+        Values(value)
+    }
+
+    /// A list that may be of any length.
+    #[boundary(pure)]
+    pub fn from_slice(cx: Cx<'gc>, values: &[Value<'gc>]) -> Self {
+        Self::unrolled(cx, values)
+    }
+
+    /// As `from_slice`, for a list whose length is a constant to the compiler.
+    pub fn unrolled(cx: Cx<'gc>, values: &[Value<'gc>]) -> Self {
+        match values.len() {
+            0 => Self::NONE,
+            1 => Values(values[0]),
+            // SAFETY: every element is set.
+            count => unsafe {
+                let pack = Gc::with_tail(cx, Pack { count }, count * size_of::<Value>());
+                #[explode]
+                for index in 0..count {
+                    tail_initialize(pack, index, values[index]);
+                }
+                Values(pack.into_value())
+            },
+        }
+    }
+
+    /// These values after some others.
+    #[boundary(pure)]
+    pub fn after(self, cx: Cx<'gc>, leading: &[Value<'gc>]) -> Self {
+        let all: smallvec::SmallVec<[Value; 8]> =
+            leading.iter().chain(self.as_slice()).copied().collect();
+        Self::unrolled(cx, &all)
+    }
+
+    fn pack(self) -> Option<Gc<'gc, Pack>> {
+        self.0.cast()
+    }
+
+    /// How many values there are.
+    pub fn len(self) -> usize {
+        if self.0.tag().is_single() {
+            1
+        } else if let Some(pack) = self.pack() {
+            pack.count
+        } else {
+            0
+        }
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(self) -> bool {
+        self.0.tag() == Tag::NO_VALUES
+    }
+
+    /// The value at a position, or nil beyond the end.
+    pub fn get(self, index: usize) -> Value<'gc> {
+        if let Some(pack) = self.pack() {
+            // SAFETY: the index is checked.
+            if index < pack.count {
+                unsafe { *tail::<Pack, Value>(pack, index) }
+            } else {
+                Value::NIL
+            }
+        } else if index == 0 && !self.is_empty() {
+            self.0
+        } else {
+            Value::NIL
+        }
+    }
+}
+
+#[staged]
+impl<'gc> FromValue<'gc> for Values<'gc> {
+    fn from_value(value: Value<'gc>) -> Option<Self> {
+        Some(Values(value))
+    }
+}
+
+#[staged]
+impl<'gc> IntoValue<'gc> for Values<'gc> {
+    fn into_value(self) -> Value<'gc> {
+        self.0
+    }
+}
+
+// SAFETY: it is the size that `unrolled` allocates.
+unsafe impl VariableSize for Pack {
+    fn tail_bytes(&self) -> usize {
+        self.count * size_of::<Value>()
+    }
+}
+
+// SAFETY: it traces the whole tail.
+unsafe impl Trace for Pack {
+    fn trace(&mut self, tracer: &mut Tracer) {
+        // SAFETY: the tail holds that many values.
+        unsafe { tail_mut::<_, Value>(self, self.count) }.trace(tracer);
+    }
+}
