@@ -1,0 +1,5 @@
+//! .
+/// .
+pub fn new() -> Option<Box<dyn porcini_runtime::internal::Compiler>> {
+    None
+}

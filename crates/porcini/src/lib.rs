@@ -1,0 +1,30 @@
+//! Write an interpreter once, and Porcini derives its JIT compiler by partial evaluation.
+//!
+//! A language is a parser that builds a [`Tree`] of [`operation`]s, and a library of [`Function`]s.
+//! The manual in `docs/` covers staged Rust, operations and the heap.
+
+pub use porcini_heap::{
+    Assumption, Capture, Collection, Cx, ElementKind, Elements, Ephemeron, Field, Final, FromValue,
+    Gc, Heap, HeapType, IntoValue, Map, Object, OutOfMemory, Owned, Root, Shape, Slot,
+    SpecialNames, Statistics, Storable, Str, Symbol, Tag, Trace, Tracer, Transition, Value, Values,
+    View, Weak, Weakness, WeaknessRule, WritableSlot, is_constant,
+};
+pub use porcini_macros::{HeapType, Staged, Trace, boundary, instruction_set, operation, staged};
+pub use porcini_runtime::{
+    Arguments, BranchProfile, BuildError, Call, ConditionProfile, Context, Control, Coroutine,
+    Counters, Error, Expr, Fault, Frame, Function, InstructionSet, IntoOutcome, Label, Language,
+    Name, Native, Operation, OperationInfo, Options, Outcome, Prototype, Result, Runtime, Scope,
+    Signature, Status, Stress, Subject, Thrown, Tree, TypeProfile, ValueProfile, Variable,
+};
+
+/// A new context. It compiles hot code if the options say so and this build has a compiler.
+pub fn context(options: Options) -> Context {
+    #[cfg(all(feature = "jit", target_arch = "x86_64", target_os = "linux"))]
+    if options.jit {
+        return Context::with_compiler(options, porcini_compiler::new());
+    }
+    Context::with_compiler(options, None)
+}
+
+#[doc(hidden)]
+pub use porcini_runtime::__private;

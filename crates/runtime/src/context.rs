@@ -1,0 +1,91 @@
+//! Contexts, and the scope through which Rust code calls the guest.
+
+use porcini_heap::{Collection, Cx, Heap, Root, Value, Values};
+
+use crate::error::rebrand;
+use crate::machine::Vm;
+use crate::machine::frames::Cursor;
+use crate::machine::tier::Compiler;
+use crate::{Counters, Error, Frame, Options, Result, Thrown};
+
+/// One heap with the machine that runs on it. Contexts share nothing.
+pub struct Context(Box<Vm>);
+
+impl Context {
+    /// A context that only interprets, unless it is given a compiler.
+    #[doc(hidden)]
+    pub fn with_compiler(options: Options, compiler: Option<Box<dyn Compiler>>) -> Self {
+        Self(Vm::new(options, compiler))
+    }
+
+    /// Runs Rust code that may call the guest.
+    pub fn run<R>(&mut self, action: impl FnOnce(&mut Scope<'_>) -> R) -> R {
+        action(&mut Scope::new(&self.0, self.0.bottom_frame()))
+    }
+
+    /// What it has done so far.
+    pub fn counters(&self) -> &Counters {
+        &self.0.counters
+    }
+
+    /// Its heap.
+    pub fn heap(&self) -> &Heap {
+        &self.0.heap
+    }
+}
+
+/// The right to call the guest and to collect. Values are kept across either in [`Root`]s.
+pub struct Scope<'vm> {
+    vm: &'vm Vm,
+    /// The top frame: the marker of this Rust code.
+    host: Cursor,
+}
+
+impl<'vm> Scope<'vm> {
+    pub(crate) fn new(vm: &'vm Vm, host: Cursor) -> Self {
+        Self { vm, host }
+    }
+
+    /// Runs code that uses the heap.
+    pub fn with<R>(&self, action: impl for<'gc> FnOnce(Cx<'gc>) -> R) -> R {
+        self.vm.heap.enter(action)
+    }
+
+    /// As [`Scope::with`], with the top frames of the running coroutine, innermost first. Inside a
+    /// native function, the first is that function's.
+    pub fn with_frames<R>(
+        &self,
+        limit: usize,
+        action: impl for<'gc> FnOnce(Cx<'gc>, &[Frame<'gc>]) -> R,
+    ) -> R {
+        action(self.vm.cx(), &self.vm.frames(self.host, limit))
+    }
+
+    /// Calls the value that `prepare` gives with the arguments that it gives. The handle holds the
+    /// [`Values`] that come back.
+    pub fn call(
+        &mut self,
+        prepare: impl for<'gc> FnOnce(Cx<'gc>) -> Result<(Value<'gc>, Values<'gc>)>,
+    ) -> Result<Root> {
+        let (callee, arguments) = prepare(self.vm.cx())?;
+        let results = self.vm.call_from_host(self.host, rebrand(callee), arguments.as_slice())?;
+        Ok(self.vm.cx().root(results))
+    }
+
+    /// Takes the error that a [`Thrown`] stands for, so that it goes no further.
+    pub fn catch(&mut self, thrown: Thrown) -> Error {
+        self.vm.catch(self.host, thrown)
+    }
+
+    /// Collects now, and runs the finalizers of what died.
+    pub fn collect(&mut self, kind: Collection) -> Result<()> {
+        self.vm.collect(self.host, 0, kind);
+        self.vm.run_finalizers(self.host)
+    }
+
+    /// Runs the finalizers of all objects, live or dead, as at the end of a program.
+    pub fn finalize_everything(&mut self) -> Result<()> {
+        self.vm.heap.finalize_everything();
+        self.vm.run_finalizers(self.host)
+    }
+}

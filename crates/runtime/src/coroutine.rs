@@ -1,0 +1,257 @@
+//! Coroutines.
+//!
+//! All of them run on the context's own stacks. A yield copies the frames above the coroutine's
+//! marker out to the heap, compiled ones included, and a resume copies them back wherever the top
+//! then is. So a suspended coroutine takes only the room that its frames need.
+
+use std::cell::Cell;
+
+use porcini_heap::{Cx, Gc, IntoValue, Owned, Root, Trace, Tracer, Value, Values};
+use porcini_macros::{HeapType, Staged, Trace};
+
+use crate::bytecode::Instruction;
+use crate::error::{Pending, rebrand};
+use crate::machine::Vm;
+use crate::machine::driver::Step;
+use crate::machine::frames::{Cursor, Marker, Slot};
+use crate::machine::tier::SavedSegments;
+use crate::{Result, Runtime};
+
+/// A call that can be suspended.
+#[derive(HeapType, Staged, Trace)]
+pub struct Coroutine<'gc> {
+    status: Cell<Status>,
+    state: Owned<State<'gc>>,
+}
+
+/// What a coroutine is doing.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Status {
+    /// It has not started, or has yielded.
+    Suspended,
+    /// It is running, or waits for one that it resumed.
+    Active,
+    /// An error has ended it. It keeps its frames, and its finalizers have not run, until it is closed.
+    Failed,
+    /// It has returned, or has been closed.
+    Finished,
+}
+
+/// A function of the runtime that switches coroutines, for [`Prototype::control`](crate::Prototype::control).
+#[derive(Clone, Copy, Debug)]
+pub enum Control {
+    /// `(coroutine, ...)`: runs a suspended coroutine, and gives what it yields or returns. An
+    /// error in it is thrown again here.
+    Resume,
+    /// `(...)`: suspends the running coroutine, and gives what it is resumed with.
+    Yield,
+    /// `(coroutine)`: runs the finalizers that a coroutine is waiting in, and finishes it. Throws
+    /// the error that it failed with, or that a finalizer threw.
+    Close,
+}
+
+#[derive(Trace)]
+struct State<'gc> {
+    /// The function before the start, and the error after a failure.
+    value: Value<'gc>,
+    frames: SavedFrames,
+}
+
+#[derive(Default)]
+struct SavedFrames {
+    /// From the link of its first frame, as they were on the stack.
+    slots: Vec<[u64; 2]>,
+    /// Where the top frame is among them, and what it waits in.
+    top: Option<(usize, *const Instruction)>,
+    compiled: Option<Box<dyn SavedSegments>>,
+}
+
+/// A coroutine that is on the stack.
+pub(crate) struct Resumption {
+    marker: Cursor,
+    native_depth: usize,
+    pub host_depth: usize,
+    /// While it is being closed, the lowest frame that has been searched for a handler.
+    closing: Option<Slot>,
+}
+
+impl Resumption {
+    pub fn coroutine<'gc>(&self) -> Gc<'gc, Coroutine<'gc>> {
+        // SAFETY: the marker holds its coroutine, and the collector keeps that up to date.
+        unsafe { Gc::from_raw(self.marker.link().holds.unwrap_unchecked()) }
+    }
+}
+
+impl<'gc> Coroutine<'gc> {
+    /// A coroutine that will call a function.
+    pub fn new(cx: Cx<'gc>, body: Value<'gc>) -> Gc<'gc, Self> {
+        let state = State { value: body, frames: SavedFrames::default() };
+        Gc::owning(cx, Self { status: Cell::new(Status::Suspended), state: Owned::new(state) })
+    }
+
+    /// What it is doing.
+    pub fn status(&self) -> Status {
+        self.status.get()
+    }
+}
+
+impl Vm {
+    pub(crate) fn switch(
+        &self,
+        control: Control,
+        caller: Cursor,
+        arguments: &[Value<'static>],
+    ) -> Result<Step> {
+        let cx = self.cx();
+        let (coroutine, rest) = match (control, arguments.split_first()) {
+            (Control::Yield, _) if cx.can_yield() => {
+                let yielded = Values::unrolled(cx, arguments).into_value();
+                return Ok(Step::Deliver(
+                    self.suspend(caller, Status::Suspended, Value::NIL),
+                    yielded,
+                ));
+            }
+            (Control::Yield, _) => return Err(cx.fault("cannot yield here")),
+            (_, Some((first, rest))) if let Some(coroutine) = first.cast::<Gc<Coroutine>>() => {
+                (coroutine, rest)
+            }
+            _ => return Err(cx.fault("coroutine expected")),
+        };
+        let is_closing = matches!(control, Control::Close);
+        match coroutine.status() {
+            Status::Suspended => {}
+            Status::Failed | Status::Finished if is_closing => {}
+            _ => return Err(cx.fault("the coroutine is not suspended")),
+        }
+        let mut state = coroutine.borrow_mut(cx, &coroutine.state);
+        let Some((top, pc)) = state.frames.top else {
+            let body = std::mem::take(&mut state.value);
+            if is_closing {
+                coroutine.status.set(Status::Finished);
+                return Ok(Step::Deliver(caller, Values::NONE.into_value()));
+            }
+            // The function takes the place of the first argument, so the others are where it needs them.
+            let marker = self.activate(caller, coroutine, self.native_depth(), false);
+            // SAFETY: that is the first argument's slot.
+            unsafe { *marker.window() = body };
+            return Ok(Step::Call(marker, rest.len()));
+        };
+        let (passed, native_depth) = (Values::unrolled(cx, rest).into_value(), self.native_depth());
+        let SavedFrames { slots, compiled, .. } = &state.frames;
+        if caller.window().wrapping_add(slots.len()) >= self.stack_limit.get()
+            || compiled.as_ref().is_some_and(|saved| !saved.restore())
+        {
+            return Err(cx.fault("stack overflow"));
+        }
+        let marker = self.activate(caller, coroutine, native_depth, is_closing);
+        // SAFETY: the room was just checked.
+        unsafe {
+            marker.frame.cast::<[u64; 2]>().copy_from_nonoverlapping(slots.as_ptr(), slots.len())
+        };
+        (state.frames.top, state.frames.compiled) = (None, None);
+        let top = Cursor { pc, frame: marker.frame.wrapping_add(top) };
+        if is_closing {
+            return Ok(Step::ending(
+                top,
+                Err(self.fail(Pending::Unwinding(cx.root(std::mem::take(&mut state.value))))),
+            ));
+        }
+        Ok(Step::Deliver(top, passed))
+    }
+
+    fn native_depth(&self) -> usize {
+        self.compiler.as_ref().map_or(0, |compiler| compiler.stack_depth())
+    }
+
+    fn activate(
+        &self,
+        caller: Cursor,
+        coroutine: Gc<'static, Coroutine<'static>>,
+        native_depth: usize,
+        is_closing: bool,
+    ) -> Cursor {
+        coroutine.status.set(Status::Active);
+        let marker = self.push_marker(caller, Marker::Coroutine, Some(coroutine.raw()));
+        self.resumptions.borrow_mut().push(Resumption {
+            marker,
+            native_depth,
+            // No depth matches this, so a finalizer cannot yield.
+            host_depth: if is_closing { usize::MAX } else { self.host_depth.get() },
+            closing: is_closing.then(|| self.stack_limit.get()),
+        });
+        marker
+    }
+
+    /// Moves the running coroutine's frames to the heap, and gives the frame that resumed it.
+    fn suspend(&self, top: Cursor, status: Status, value: Value<'static>) -> Cursor {
+        let resumption = self.resumptions.borrow_mut().pop().expect("a coroutine is running");
+        let (coroutine, bottom) = (resumption.coroutine(), resumption.marker.frame);
+        coroutine.status.set(status);
+        let mut state = coroutine.borrow_mut(self.cx(), &coroutine.state);
+        state.value = rebrand(value);
+        let frames = &mut state.frames;
+        let room = frames.slots.capacity();
+        frames.slots.clear();
+        // SAFETY: the frames lie between the marker and the top frame's window.
+        unsafe {
+            let count = top.window().offset_from_unsigned(bottom);
+            frames.slots.reserve_exact(count);
+            frames.slots.extend_from_slice(std::slice::from_raw_parts(bottom.cast(), count));
+            frames.top = Some((top.frame.offset_from_unsigned(bottom), top.pc));
+        }
+        frames.compiled = (self.native_depth() != resumption.native_depth)
+            .then(|| self.compiler().save(resumption.native_depth));
+        if frames.slots.capacity() != room {
+            self.cx().charge(frames.owned_bytes());
+        }
+        resumption.marker.caller()
+    }
+
+    pub(crate) fn fail_coroutine(&self, top: Cursor, error: Root) -> Step {
+        let resumer = self.suspend(top, Status::Failed, error.get(self.cx()));
+        Step::ending(resumer, Err(self.fail(Pending::Raised(error))))
+    }
+
+    /// Notes that the running coroutine has no frames left.
+    pub(crate) fn end_coroutine(&self) {
+        let coroutine =
+            self.resumptions.borrow_mut().pop().expect("a coroutine is running").coroutine();
+        coroutine.status.set(Status::Finished);
+        coroutine.borrow_mut(self.cx(), &coroutine.state).frames = SavedFrames::default();
+    }
+
+    pub(crate) fn is_closing(&self) -> bool {
+        self.resumptions.borrow().last().is_some_and(|running| running.closing.is_some())
+    }
+
+    /// Notes that unwinding has reached a frame, and says whether that may catch the error. The
+    /// frames that a coroutine had when its closing began may not.
+    pub(crate) fn closing_passes(&self, reached: Cursor) -> bool {
+        let mut resumptions = self.resumptions.borrow_mut();
+        let Some(lowest) = resumptions.last_mut().and_then(|running| running.closing.as_mut())
+        else {
+            return true;
+        };
+        *lowest = reached.frame.min(*lowest);
+        reached.frame > *lowest
+    }
+}
+
+// SAFETY: it traces every saved frame, and each change goes through `borrow_mut`.
+unsafe impl Trace for SavedFrames {
+    fn trace(&mut self, tracer: &mut Tracer) {
+        // A coroutine whose function is a yield itself has no frame above its marker.
+        if let Some((top @ 1.., pc)) = self.top {
+            let bottom: Slot = self.slots.as_mut_ptr().cast();
+            Cursor { pc, frame: bottom.wrapping_add(top) }.trace_down_to(bottom, tracer);
+        }
+        if let Some(compiled) = &mut self.compiled {
+            compiled.trace(tracer);
+        }
+    }
+
+    fn owned_bytes(&self) -> usize {
+        self.slots.capacity() * size_of::<Value>()
+            + self.compiled.as_ref().map_or(0, |compiled| compiled.bytes())
+    }
+}

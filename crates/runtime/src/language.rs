@@ -1,0 +1,55 @@
+//! What the runtime needs to know about a language.
+
+use porcini_heap::{Cx, Value};
+
+use crate::bytecode::{FIRST_OPERATION, HANDLERS_PER_OPERATION};
+use crate::machine::Vm;
+use crate::machine::frames::Cursor;
+use crate::{Fault, Frame, OperationInfo, Result};
+
+/// A guest language. Each is a `static`.
+pub struct Language {
+    /// Its name, for traces.
+    pub name: &'static str,
+    /// Its operations, from [`instruction_set!`](porcini_macros::instruction_set).
+    pub instructions: &'static InstructionSet,
+    /// The predicate that tests a value used as a condition.
+    pub truth: fn() -> &'static OperationInfo,
+    /// Finds what to call in place of a value that is not a function. That gets the value as an
+    /// extra first argument.
+    pub call_handler: for<'gc> fn(Cx<'gc>, Value<'gc>) -> Result<Value<'gc>>,
+    /// Makes the value that a fault throws, given the top few frames of the stack.
+    pub describe_fault: for<'gc> fn(Cx<'gc>, &Fault, &[Frame<'gc>]) -> Value<'gc>,
+}
+
+/// A list of operations, with the interpreter that was generated for it.
+pub struct InstructionSet {
+    operations: &'static [fn() -> &'static OperationInfo],
+    pub(crate) interpret: unsafe fn(&Vm, Cursor),
+}
+
+impl InstructionSet {
+    /// # Safety
+    /// The interpreter must dispatch on these operations, in this order.
+    #[doc(hidden)]
+    pub const unsafe fn new(
+        operations: &'static [fn() -> &'static OperationInfo],
+        interpret: unsafe fn(&Vm, Cursor),
+    ) -> Self {
+        Self { operations, interpret }
+    }
+
+    /// Every operation, the built-in ones first.
+    pub fn operations(&self) -> impl Iterator<Item = &'static OperationInfo> {
+        self.operations.iter().map(|info| info())
+    }
+
+    /// Each operation, with the opcode that it has before it is quickened.
+    pub(crate) fn opcodes(&self) -> impl Iterator<Item = (&'static OperationInfo, u16)> {
+        self.operations().zip((FIRST_OPERATION..).step_by(HANDLERS_PER_OPERATION.into()))
+    }
+
+    pub(crate) fn operation(&self, opcode: u16) -> &'static OperationInfo {
+        self.operations[usize::from((opcode - FIRST_OPERATION) / HANDLERS_PER_OPERATION)]()
+    }
+}

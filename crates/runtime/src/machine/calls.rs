@@ -1,0 +1,173 @@
+//! The interpreter's handlers for moves, jumps, calls and returns.
+
+use porcini_heap::{Gc, Value, Values};
+
+use super::Vm;
+use super::driver::Step;
+use super::frames::Cursor;
+use crate::bytecode::opcode::*;
+use crate::error::Pending;
+use crate::{Function, InstructionSet, Runtime};
+
+/// Runs an instruction that every language shares.
+///
+/// # Safety
+/// The cursor must be at such an instruction, in the top frame of the machine, which is running
+/// the interpreter of `set`.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub unsafe fn control<const OPCODE: u16>(
+    vm: &Vm,
+    cursor: Cursor,
+    set: &'static InstructionSet,
+) -> Cursor {
+    match OPCODE {
+        MOVE => {
+            cursor.write(cursor.instruction().target, cursor.operand(0));
+            cursor.skip(1)
+        }
+        JUMP => cursor.jump(),
+        LOOP => vm.back_edge(cursor),
+        RETURN => {
+            let (value, caller) = (cursor.operand(0), cursor.caller());
+            caller.write(caller.instruction().target, value);
+            caller.skip(1)
+        }
+        RETURN_ALL => cursor.caller().receive(cursor.operand(0)),
+        RETHROW => {
+            let _ = vm.fail(Pending::Filtered(vm.cx().root(cursor.operand(0))));
+            vm.throw_from(cursor)
+        }
+        // SAFETY: a marker's call has its result in the first slot.
+        RETURN_TO_MARKER => {
+            vm.proceed(Step::Deliver(cursor.skip(-1), unsafe { *cursor.frame }), set)
+        }
+        CALL..SPREAD_CALL => {
+            let copied = usize::from((OPCODE - CALL) % 4);
+            let count = usize::from(cursor.instruction().count.get());
+            for position in 0..copied {
+                // SAFETY: the parts of a call are within its frame.
+                unsafe {
+                    *cursor.window().add(1 + count - copied + position) = cursor.operand(position)
+                };
+            }
+            call(vm, cursor, count, OPCODE >= TAIL_CALL, set)
+        }
+        SPREAD_CALL | SPREAD_TAIL_CALL => spread_call(vm, cursor, OPCODE == SPREAD_TAIL_CALL, set),
+        // SAFETY: no instruction that runs has another opcode.
+        _ => unsafe { std::hint::unreachable_unchecked() },
+    }
+}
+
+#[inline(never)]
+fn spread_call(vm: &Vm, cursor: Cursor, is_tail: bool, set: &'static InstructionSet) -> Cursor {
+    let leading = usize::from(cursor.instruction().count.get()) - 1;
+    let list = cursor.window().wrapping_add(1 + leading);
+    // SAFETY: the last argument is in use.
+    let rest = unsafe { *list }.cast().unwrap_or(Values::NONE);
+    if rest.len() > Values::MAX || list.wrapping_add(rest.len()) >= vm.stack_limit.get() {
+        let _ = vm.cx().fault("stack overflow");
+        return vm.throw_from(cursor);
+    }
+    // SAFETY: the room was just checked.
+    unsafe { list.copy_from_nonoverlapping(rest.as_slice().as_ptr(), rest.len()) };
+    call(vm, cursor, leading + rest.len(), is_tail, set)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn call(
+    vm: &Vm,
+    mut caller: Cursor,
+    count: usize,
+    is_tail: bool,
+    set: &'static InstructionSet,
+) -> Cursor {
+    let (instruction, parts) = (caller.instruction(), caller.window());
+    // SAFETY: the callee is in place.
+    let Some(function) = unsafe { *parts }.cast::<Gc<Function>>() else {
+        instruction.attempts.set(2);
+        return vm.call_slowly(caller, count, set);
+    };
+    let prototype = function.prototype();
+    if instruction.site.get() != prototype.raw().address() {
+        std::hint::cold_path();
+        instruction.site.set(prototype.raw().address());
+        instruction.attempts.update(|callees| (callees + 1).min(2));
+    }
+    if is_tail && !prototype.signature.builtin {
+        caller = caller.caller();
+        for index in 0..=count {
+            // SAFETY: the parts move down to where the finished frame began.
+            unsafe { caller.window().add(index).write_volatile(*parts.add(index)) };
+        }
+    }
+    let budget = prototype.budget.get().wrapping_sub(1);
+    prototype.budget.set(budget);
+    if prototype.direct_entry_from != set
+        || budget < 0
+        || caller.window() >= vm.stack_limit.get()
+        || vm.heap.poll().is_armed()
+    {
+        return vm.call_slowly(caller, count, set);
+    }
+    caller.enter(function, count)
+}
+
+impl Cursor {
+    /// Pushes the frame of a bytecode function whose arguments are in place, and fills its named
+    /// parameters.
+    #[inline(always)]
+    pub(crate) fn enter(self, function: Gc<'static, Function<'static>>, count: usize) -> Cursor {
+        let prototype = function.prototype();
+        let entered = self.push(Some(function.raw()), prototype.first_instruction);
+        for missing in count..prototype.parameters() {
+            // SAFETY: the stack has room for a frame. A volatile write keeps the loop a short one.
+            unsafe { entered.frame.add(missing).write_volatile(prototype.padding()) };
+        }
+        entered
+    }
+
+    /// Gives a waiting instruction the results of its call.
+    #[inline(always)]
+    pub(crate) fn receive(self, mut results: Value<'static>) -> Cursor {
+        let instruction = self.instruction();
+        if !results.tag().is_single() && !instruction.flag {
+            instruction.seen[1].set(true);
+            results = results.cast().map_or(Value::NIL, |all: Values| all.get(0));
+        }
+        self.write(instruction.target, results);
+        self.skip(1)
+    }
+
+    pub(crate) fn instruction_set(self) -> &'static InstructionSet {
+        self.function().prototype().language.instructions
+    }
+}
+
+impl Vm {
+    #[inline(always)]
+    pub(crate) fn back_edge(&self, cursor: Cursor) -> Cursor {
+        let iterations = &cursor.instruction().count;
+        if iterations.get() == 0 || self.heap.poll().is_armed() {
+            return self.back_edge_slowly(cursor);
+        }
+        iterations.update(|left| left - 1);
+        cursor.jump()
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn back_edge_slowly(&self, cursor: Cursor) -> Cursor {
+        self.proceed(Step::BackEdge(cursor), cursor.instruction_set())
+    }
+
+    #[inline(never)]
+    fn call_slowly(&self, caller: Cursor, count: usize, set: &'static InstructionSet) -> Cursor {
+        self.proceed(self.call(caller, count), set)
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn throw_from(&self, cursor: Cursor) -> Cursor {
+        self.proceed(Step::Throw(cursor), cursor.instruction_set())
+    }
+}

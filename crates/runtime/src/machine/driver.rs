@@ -1,0 +1,235 @@
+//! The driver: every transfer of control that the dispatch loop does not finish by itself.
+
+use porcini_heap::{Gc, IntoValue, Value, Values};
+
+use super::Vm;
+use super::frames::{Cursor, Marker};
+use crate::error::Pending;
+use crate::prototype::Body;
+use crate::{Arguments, Function, InstructionSet, Native, Result, Runtime, Scope, Thrown};
+
+/// How deeply Rust code and the guest may call each other. Each level takes the host's stack.
+const MAX_HOST_DEPTH: usize = 195;
+/// How many times a callee may be replaced by its language's handler.
+const MAX_CALL_HANDLERS: usize = 2000;
+
+/// What happens next, to the top frame.
+#[derive(Clone, Copy)]
+pub(crate) enum Step {
+    /// It runs in the interpreter.
+    Run(Cursor),
+    /// It calls what is at its window, with this many arguments.
+    Call(Cursor, usize),
+    /// It gets the results of its call.
+    Deliver(Cursor, Value<'static>),
+    /// It gets the pending error.
+    Throw(Cursor),
+    /// It has reached a back edge, and the loop is hot or the poll is armed.
+    BackEdge(Cursor),
+    /// The innermost call from Rust has ended.
+    Finished(Result<Value<'static>>),
+}
+
+impl Step {
+    #[inline]
+    pub fn ending(waiting: Cursor, results: Result<Value<'static>>) -> Self {
+        results.map_or(Step::Throw(waiting), |results| Step::Deliver(waiting, results))
+    }
+}
+
+/// Marks the machine as unusable if a panic leaves its stacks half unwound.
+struct HostCall<'a>(&'a Vm);
+
+impl Drop for HostCall<'_> {
+    fn drop(&mut self) {
+        self.0.host_depth.update(|depth| depth - 1);
+        self.0.is_poisoned.update(|poisoned| poisoned || std::thread::panicking());
+    }
+}
+
+impl Vm {
+    /// Calls a value from a host marker, and runs until that call ends.
+    pub(crate) fn call_from_host(
+        &self,
+        host: Cursor,
+        callee: Value<'static>,
+        arguments: &[Value<'static>],
+    ) -> Result<Value<'static>> {
+        assert!(!self.is_poisoned.get(), "a panic has passed through this context");
+        let end = host.window().wrapping_add(arguments.len());
+        if self.host_depth.get() >= MAX_HOST_DEPTH
+            || arguments.len() > Values::MAX
+            || end >= self.stack_limit.get()
+        {
+            return Err(self.cx().fault("stack overflow"));
+        }
+        // SAFETY: the room was just checked.
+        unsafe {
+            *host.window() = callee;
+            host.window().add(1).copy_from(arguments.as_ptr(), arguments.len());
+        }
+        self.host_depth.update(|depth| depth + 1);
+        let _call = HostCall(self);
+        let mut step = Step::Call(host, arguments.len());
+        loop {
+            match self.settle(step) {
+                // SAFETY: the frame's code is of that set.
+                Step::Run(cursor) => unsafe { (cursor.instruction_set().interpret)(self, cursor) },
+                Step::Finished(results) => return results,
+                _ => unreachable!("the driver stops at nothing else"),
+            }
+            step = self.after_leave.take().expect("the interpreter leaves with a step");
+        }
+    }
+
+    /// Takes steps from inside the dispatch loop of `set`, and gives what that loop runs next.
+    #[inline(never)]
+    pub(crate) fn proceed(&self, step: Step, set: &'static InstructionSet) -> Cursor {
+        match self.settle(step) {
+            Step::Run(cursor) if std::ptr::eq(cursor.instruction_set(), set) => cursor,
+            step => {
+                self.after_leave.set(Some(step));
+                Cursor { pc: &self.leave, frame: std::ptr::null_mut() }
+            }
+        }
+    }
+
+    #[inline]
+    fn settle(&self, mut step: Step) -> Step {
+        loop {
+            step = match step {
+                Step::Run(_) | Step::Finished(_) => return step,
+                Step::Call(caller, count) => self.call(caller, count),
+                Step::Deliver(waiting, results) => self.deliver(waiting, results),
+                Step::Throw(top) => self.unwind(top),
+                Step::BackEdge(cursor) => self.close_loop(cursor),
+            };
+        }
+    }
+
+    #[inline]
+    fn deliver(&self, waiting: Cursor, results: Value<'static>) -> Step {
+        match waiting.marker() {
+            None => Step::Run(waiting.receive(results)),
+            Some(Marker::Host) => Step::Finished(Ok(results)),
+            Some(Marker::Compiled) => self.resume_compiled(waiting, Ok(results)),
+            Some(Marker::Coroutine) => {
+                self.end_coroutine();
+                Step::Deliver(waiting.caller(), results)
+            }
+            Some(Marker::Bridge) => Step::Deliver(waiting.caller(), results),
+        }
+    }
+
+    pub(super) fn call(&self, caller: Cursor, count: usize) -> Step {
+        self.try_call(caller, count).unwrap_or(Step::Throw(caller))
+    }
+
+    #[inline]
+    fn try_call(&self, mut caller: Cursor, mut count: usize) -> Result<Step> {
+        if self.heap.poll().is_armed() {
+            self.safepoint(caller, 1 + count)?;
+        }
+        if caller.window() >= self.stack_limit.get() {
+            return Err(self.cx().fault("stack overflow"));
+        }
+        // SAFETY: the callee is in place.
+        let function = match unsafe { *caller.window() }.cast::<Gc<Function>>() {
+            Some(function) => function,
+            None => self.find_call_handler(caller, &mut count)?,
+        };
+        let prototype = function.prototype();
+        // SAFETY: the arguments are in place, and stay there while the slice is used.
+        let arguments = unsafe { std::slice::from_raw_parts(caller.window().add(1), count) };
+        match prototype.body {
+            Body::Native(Native::Leaf(_)) => {
+                return Ok(Step::Deliver(caller, self.call_leaf(function, arguments)?));
+            }
+            Body::Native(Native::Scoped(run)) => {
+                let arguments = self.cx().root(Values::from_slice(self.cx(), arguments));
+                let host = self.push_marker(caller, Marker::Host, Some(function.raw()));
+                let results = run(&mut Scope::new(self, host), arguments)
+                    .map_err(|thrown| self.sign(thrown, host.function()))?;
+                return Ok(Step::Deliver(caller, results.get(self.cx())));
+            }
+            Body::Control(control) => return self.switch(control, caller, arguments),
+            Body::Bytecode(_) => {}
+        }
+        if let Some(step) = self.call_compiled(caller, count) {
+            return Ok(step);
+        }
+        // Asking for a compilation moves objects.
+        // SAFETY: the callee is still that function.
+        let function: Gc<Function> = unsafe { (*caller.window()).cast().unwrap_unchecked() };
+        if caller.marker().is_none()
+            && !std::ptr::eq(caller.instruction_set(), prototype.language.instructions)
+        {
+            // SAFETY: the stack has slack beyond the limit.
+            unsafe { caller.window().add(1).copy_from(caller.window(), 1 + count) };
+            caller = self.push_marker(caller, Marker::Bridge, None);
+        }
+        let entered = caller.enter(function, count);
+        if prototype.signature.variadic {
+            let rest = entered.frame.wrapping_add(prototype.parameters());
+            // SAFETY: the extra arguments start at the last parameter.
+            unsafe {
+                let extra =
+                    std::slice::from_raw_parts(rest, count.saturating_sub(prototype.parameters()));
+                *rest = Values::unrolled(self.cx(), extra).into_value();
+            }
+        }
+        Ok(Step::Run(entered))
+    }
+
+    /// Replaces a callee that is not a function with its language's handler.
+    #[cold]
+    fn find_call_handler(
+        &self,
+        caller: Cursor,
+        count: &mut usize,
+    ) -> Result<Gc<'static, Function<'static>>> {
+        let frames = self.frames(caller, 1);
+        let Some(language) = frames.first().map(|frame| frame.function.prototype().language) else {
+            return Err(self.cx().fault("the host called a value that is not a function"));
+        };
+        for _ in 0..MAX_CALL_HANDLERS {
+            // SAFETY: the parts are in place, and the stack has slack beyond the limit.
+            let handler = unsafe {
+                let handler = (language.call_handler)(self.cx(), *caller.window())?;
+                *count += 1;
+                caller.window().add(1).copy_from(caller.window(), *count);
+                *caller.window() = handler;
+                handler
+            };
+            if let Some(function) = handler.cast() {
+                return Ok(function);
+            }
+        }
+        Err(self.cx().fault("stack overflow"))
+    }
+
+    /// Runs a function that is a [`Native::Leaf`].
+    #[inline]
+    pub fn call_leaf(
+        &self,
+        callee: Gc<'static, Function<'static>>,
+        values: &[Value<'static>],
+    ) -> Result<Value<'static>> {
+        let Body::Native(Native::Leaf(run)) = callee.prototype().body else {
+            unreachable!("not a leaf")
+        };
+        run(self.cx(), Arguments { values, callee })
+            .map(Values::into_value)
+            .map_err(|thrown| self.sign(thrown, callee))
+    }
+
+    /// Notes on a fresh fault which native function it came from.
+    #[cold]
+    fn sign(&self, thrown: Thrown, native: Gc<'static, Function<'static>>) -> Thrown {
+        if let Some(Pending::Fault(fault, language @ None)) = &mut *self.pending.borrow_mut() {
+            fault.native = Some(native.prototype().signature.name.clone());
+            *language = Some(native.prototype().language);
+        }
+        thrown
+    }
+}

@@ -1,0 +1,144 @@
+//! The machine that runs guest code.
+//!
+//! The dispatch loop (`dispatch`, `calls`) handles what is common. Anything else becomes a `Step`
+//! for the `driver`, a state machine that never recurses: it enters and resumes compiled code,
+//! switches coroutines, unwinds, and stops at safepoints.
+
+pub mod calls;
+pub mod dispatch;
+pub mod driver;
+pub mod frames;
+mod safepoint;
+pub mod tier;
+mod unwind;
+
+use std::cell::{Cell, RefCell};
+use std::mem::MaybeUninit;
+use std::rc::Rc;
+
+use porcini_graph::SnippetStore;
+use porcini_heap::{Cx, Heap, Root, Value, Values};
+
+use crate::bytecode::Instruction;
+use crate::coroutine::Resumption;
+use crate::error::Pending;
+use crate::{Counters, Options, Thrown};
+use driver::Step;
+use frames::Marker;
+use tier::{Compiler, Thresholds};
+
+/// The most registers that a frame has, or a compiled frame with all that it inlines.
+pub const MAX_REGISTERS: usize = 1 << 15;
+/// The stack is reserved whole, and the system commits it as it is touched.
+const STACK_SLOTS: usize = 4 << 20;
+/// Room past the limit for the filter of a stack overflow.
+const FILTER_SLOTS: usize = 1 << 16;
+/// The limit is checked before a frame is pushed, whatever its size.
+const SLACK_SLOTS: usize = FILTER_SLOTS + 3 * MAX_REGISTERS;
+/// The most values that pass between the tiers at once.
+const TRANSFER_SLOTS: usize = Values::MAX + 2 * MAX_REGISTERS;
+
+/// The state of one context.
+pub struct Vm {
+    /// The heap. It points back here, so a `Vm` never moves.
+    pub heap: Heap,
+    pub(crate) stack_limit: Cell<*mut Value<'static>>,
+    /// The transfer area, then the stack.
+    memory: Box<[Cell<MaybeUninit<Value<'static>>>]>,
+    /// What the dispatch loop runs in order to stop, and what the driver is to do then.
+    pub(crate) leave: Instruction,
+    pub(crate) after_leave: Cell<Option<Step>>,
+    pub(crate) markers: [[Instruction; 2]; Marker::ALL.len()],
+    pub(crate) pending: RefCell<Option<Pending>>,
+    pub(crate) states: RefCell<Vec<Value<'static>>>,
+    pub(crate) finalizer: RefCell<Option<Root>>,
+    pub(crate) is_finalizing: Cell<bool>,
+    /// The running coroutine and those that wait for it, outermost first.
+    pub(crate) resumptions: RefCell<Vec<Resumption>>,
+    /// How many calls from Rust into the guest are in progress.
+    pub(crate) host_depth: Cell<usize>,
+    /// Set when a panic has passed through guest frames.
+    pub(crate) is_poisoned: Cell<bool>,
+    pub(crate) compiler: Option<Box<dyn Compiler>>,
+    pub(crate) thresholds: Thresholds,
+    pub(crate) no_source: Rc<str>,
+    /// The graphs of the operations that have been compiled or evaluated.
+    pub snippets: RefCell<SnippetStore>,
+    /// How it runs.
+    pub options: Options,
+    /// What it has done.
+    pub counters: Counters,
+}
+
+impl Vm {
+    pub(crate) fn new(options: Options, compiler: Option<Box<dyn Compiler>>) -> Box<Self> {
+        let vm = Box::new(Self {
+            heap: Heap::new(options.stress.gc),
+            stack_limit: Cell::new(std::ptr::null_mut()),
+            // SAFETY: the elements need no initialization.
+            memory: unsafe {
+                Box::new_uninit_slice(TRANSFER_SLOTS + STACK_SLOTS + SLACK_SLOTS).assume_init()
+            },
+            leave: Instruction::default(),
+            after_leave: Cell::new(None),
+            markers: Marker::ALL.map(Marker::instructions),
+            pending: RefCell::default(),
+            states: RefCell::default(),
+            finalizer: RefCell::default(),
+            is_finalizing: Cell::new(false),
+            resumptions: RefCell::default(),
+            host_depth: Cell::new(0),
+            is_poisoned: Cell::new(false),
+            thresholds: Thresholds::new(&options, compiler.is_some()),
+            compiler,
+            no_source: "".into(),
+            snippets: RefCell::default(),
+            options,
+            counters: Counters::default(),
+        });
+        vm.stack_limit.set(vm.usual_stack_limit());
+        // SAFETY: the box keeps the machine in place for as long as its heap exists.
+        unsafe { vm.heap.set_owner(std::ptr::from_ref::<Self>(&vm).cast()) };
+        vm
+    }
+
+    /// The machine whose heap this is.
+    #[inline]
+    pub fn of(cx: Cx<'_>) -> &Self {
+        let owner = cx.heap().owner().cast::<Self>();
+        // SAFETY: only `new` sets an owner.
+        unsafe { owner.as_ref() }.expect("the heap is not part of a context")
+    }
+
+    /// A handle for the machine's own code, which keeps references only where they are traced.
+    #[inline(always)]
+    pub(crate) fn cx(&self) -> Cx<'static> {
+        // SAFETY: as above. Code outside the crate gets it under a brand that it cannot name.
+        unsafe { self.heap.unbranded() }
+    }
+
+    /// Where values pass to and from compiled code: a callee, then its arguments.
+    pub fn transfer(&self) -> *mut Value<'static> {
+        self.memory.as_ptr().cast_mut().cast()
+    }
+
+    pub(crate) fn stack_base(&self) -> *mut Value<'static> {
+        self.transfer().wrapping_add(TRANSFER_SLOTS)
+    }
+
+    fn usual_stack_limit(&self) -> *mut Value<'static> {
+        self.stack_base().wrapping_add(STACK_SLOTS)
+    }
+
+    pub(crate) fn fail(&self, error: Pending) -> Thrown {
+        self.pending.replace(Some(error));
+        Thrown(())
+    }
+}
+
+impl Drop for Vm {
+    fn drop(&mut self) {
+        // A compilation in flight may still be reading the addresses of objects.
+        self.compiler = None;
+    }
+}

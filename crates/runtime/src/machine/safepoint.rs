@@ -1,0 +1,81 @@
+//! Safepoints: where the collector runs, compiled code is installed or discarded, and finalizers
+//! are called.
+
+use porcini_heap::{Collection, Trace, Values};
+
+use super::Vm;
+use super::frames::{Cursor, Marker};
+use crate::{Error, Result, Runtime};
+
+impl Vm {
+    /// Serves the poll. `in_flight` values at the top frame's window are live too.
+    #[cold]
+    pub(super) fn safepoint(&self, top: Cursor, in_flight: usize) -> Result<()> {
+        self.serve_without_guest(top, in_flight);
+        if !self.has_guest_work() {
+            return Ok(());
+        }
+        // SAFETY: that many values are there, and go back to the same place.
+        unsafe {
+            let cx = self.cx();
+            let parked = cx
+                .root(Values::from_slice(cx, std::slice::from_raw_parts(top.window(), in_flight)));
+            self.run_finalizers(self.push_marker(top, Marker::Host, None))?;
+            let parked = parked.get(cx).cast().unwrap_or(Values::NONE);
+            top.window().copy_from_nonoverlapping(parked.as_slice().as_ptr(), in_flight);
+        }
+        Ok(())
+    }
+
+    /// The part of a safepoint that the guest cannot observe, so that compiled code may keep what
+    /// it has loaded. False if it cleared weak references after all.
+    pub(super) fn serve_without_guest(&self, top: Cursor, in_flight: usize) -> bool {
+        self.heap
+            .poll()
+            .disarm(self.compiler.as_ref().map_or(0, |compiler| compiler.stack_floor()));
+        let due = self.heap.due_collection();
+        due.inspect(|&kind| self.collect(top, in_flight, kind));
+        self.compiler.as_ref().inspect(|compiler| compiler.serve(self));
+        due != Some(Collection::Full) || !self.heap.has_weak_references()
+    }
+
+    pub(super) fn has_guest_work(&self) -> bool {
+        self.heap.has_ready_finalizers() && !self.is_finalizing.get()
+    }
+
+    pub(crate) fn collect(&self, top: Cursor, in_flight: usize, kind: Collection) {
+        // SAFETY: at a safepoint every reference is on a stack or in one of these lists.
+        unsafe {
+            self.heap.collect_with(kind, &mut |tracer| {
+                std::slice::from_raw_parts_mut(top.window(), in_flight).trace(tracer);
+                top.trace_down_to(self.stack_base(), tracer);
+                self.states.borrow_mut().trace(tracer);
+                self.compiler.as_ref().inspect(|compiler| compiler.trace_roots(tracer));
+            });
+        }
+    }
+
+    /// Runs the finalizers that are ready, unless this is inside one. Only an abort ends it early.
+    pub(crate) fn run_finalizers(&self, host: Cursor) -> Result<()> {
+        if self.is_finalizing.replace(true) {
+            return Ok(());
+        }
+        let (cx, mut outcome) = (self.cx(), Ok(()));
+        while outcome.is_ok()
+            && let Some(object) = self.heap.next_to_finalize()
+        {
+            let Some(finalizer) =
+                self.finalizer.borrow().as_ref().map(|finalizer| finalizer.get(cx))
+            else {
+                continue;
+            };
+            if let Err(thrown) = self.call_from_host(host, finalizer, &[object.get(cx)])
+                && let Error::Aborted(reason) = self.catch(host, thrown)
+            {
+                outcome = Err(cx.rethrow(Error::Aborted(reason)));
+            }
+        }
+        self.is_finalizing.set(false);
+        outcome
+    }
+}

@@ -1,0 +1,392 @@
+//! Moving between the interpreter and compiled code.
+//!
+//! Compiled frames live on a native stack of their own, in segments. Each segment is one marker on
+//! the interpreter's stack. When compiled code needs the driver, it departs: its frames stay where
+//! they are, and the driver resumes them later. So the tiers never nest on the host's stack.
+
+use std::ops::ControlFlow;
+
+use porcini_heap::{Collection, Cx, Gc, IntoValue, Tracer, Value};
+use porcini_macros::Trace;
+
+use super::Vm;
+use super::driver::Step;
+use super::frames::{Cursor, Marker};
+use crate::options::count;
+use crate::prototype::Body;
+use crate::{Frame, Function, Options, Prototype, Result, Thrown};
+
+/// When code counts as hot.
+pub(crate) struct Thresholds {
+    pub calls: i32,
+    pub iterations: u16,
+}
+
+impl Thresholds {
+    pub fn new(options: &Options, has_compiler: bool) -> Self {
+        match has_compiler {
+            false => Self { calls: i32::MAX, iterations: u16::MAX },
+            true if options.stress.compile => Self { calls: 1, iterations: 1 },
+            true if options.stress.deopt => Self { calls: 3, iterations: 3 },
+            true => Self { calls: 1000, iterations: 5000 },
+        }
+    }
+}
+
+/// A place where compiled code can start.
+#[derive(Clone, Copy, Debug, PartialEq, Trace)]
+pub enum Start {
+    /// The function's entry.
+    Call,
+    /// The top of the loop that the instruction with this index closes.
+    Loop(usize),
+}
+
+/// The compiled code of one prototype.
+#[derive(Default, Trace)]
+pub(crate) struct Tier<'gc> {
+    units: Vec<Unit<'gc>>,
+    /// How many of its units have been discarded.
+    discarded: u32,
+}
+
+#[derive(Trace)]
+struct Unit<'gc> {
+    start: Start,
+    /// The address, and the object that owns it. `None` while compiling, or after a failure.
+    code: Option<(usize, Value<'gc>)>,
+}
+
+/// Why compiled code has stopped.
+pub enum Departure {
+    /// The segment's first frame has ended, and the segment is gone.
+    Return(Result<Value<'static>>),
+    /// It calls what is in the transfer area, with this many arguments.
+    Call(usize, Segment),
+    /// It is at a back edge and the poll is armed. It is resumed with whether it must exit.
+    Poll,
+    /// Its top frame has become these interpreter frames, outermost first. The last is about to run
+    /// an instruction or, with a result, was waiting for that.
+    Exit(Vec<RestoredFrame>, Option<Result<Value<'static>>>, Segment),
+}
+
+/// Whether a segment has frames left, to be resumed with the results.
+#[derive(Clone, Copy, PartialEq)]
+#[expect(missing_docs, reason = "described above")]
+pub enum Segment {
+    Waiting,
+    Gone,
+}
+
+/// A frame that compiled code hands back.
+#[expect(missing_docs, reason = "the fields are their names")]
+pub struct RestoredFrame {
+    pub frame: Frame<'static>,
+    pub registers: Vec<Value<'static>>,
+}
+
+/// Sees a compiled frame, with a way to read its registers.
+pub type FrameVisitor<'a> =
+    dyn FnMut(Frame<'static>, &dyn Fn(usize) -> Value<'static>) -> ControlFlow<()> + 'a;
+
+/// What the runtime needs from a compiler.
+///
+/// # Safety
+/// Compiled code must do what the interpreter does, and `trace_roots` must show every reference in it.
+pub unsafe trait Compiler {
+    /// What compiled callers call for a function without code: a leaf, or any other.
+    fn uncompiled_entry(&self, is_leaf: bool) -> usize;
+
+    /// Starts a compilation, which ends in [`Prototype::install`] unless it fails. `registers` are
+    /// those of the running frame. Every object is old.
+    fn compile(
+        &self,
+        vm: &Vm,
+        function: Gc<'static, Function<'static>>,
+        start: Start,
+        registers: &[Value<'static>],
+    );
+
+    /// At a safepoint: installs what is finished, and discards what is invalid.
+    fn serve(&self, vm: &Vm);
+
+    /// Traces the native stack and the compilations in flight.
+    fn trace_roots(&self, tracer: &mut Tracer);
+
+    /// The lowest address at which a compiled function may start.
+    fn stack_floor(&self) -> usize;
+
+    /// The bytes of native stack in use.
+    fn stack_depth(&self) -> usize;
+
+    /// Whether a new segment would start above the floor.
+    fn has_stack_room(&self) -> bool;
+
+    /// Starts a segment.
+    ///
+    /// # Safety
+    /// The entry must be installed code of the function, and its inputs in the transfer area.
+    unsafe fn enter(
+        &self,
+        vm: &Vm,
+        entry: usize,
+        function: Gc<'static, Function<'static>>,
+        count: usize,
+    ) -> Departure;
+
+    /// Goes on with the top segment.
+    ///
+    /// # Safety
+    /// There must be one.
+    unsafe fn resume(&self, vm: &Vm, results: Result<Value<'static>>) -> Departure;
+
+    /// Visits the frames of the segment that starts `skipped` bytes from the top, innermost first,
+    /// and adds its size to that.
+    fn walk_segment(&self, skipped: &mut usize, visit: &mut FrameVisitor<'_>) -> ControlFlow<()>;
+
+    /// Takes the segments above a depth off the stack.
+    fn save(&self, depth: usize) -> Box<dyn SavedSegments>;
+}
+
+/// The compiled frames of a suspended coroutine.
+pub trait SavedSegments {
+    /// Traces their references.
+    fn trace(&mut self, tracer: &mut Tracer);
+
+    /// Their size.
+    fn bytes(&self) -> usize;
+
+    /// Puts them on top of the native stack. False if there is no room.
+    fn restore(&self) -> bool;
+}
+
+impl Thrown {
+    /// For a compiled frame that has ended with the error that is pending.
+    #[doc(hidden)]
+    pub fn from_compiled_code() -> Self {
+        Self(())
+    }
+}
+
+impl<'gc> Prototype<'gc> {
+    fn code_at(&self, start: Start) -> Option<Option<usize>> {
+        self.tier
+            .borrow()
+            .units
+            .iter()
+            .find(|unit| unit.start == start)
+            .map(|unit| unit.code.map(|(address, _)| address))
+    }
+
+    /// Makes calls, or one loop, run the code at an address. The owner is kept alive.
+    #[doc(hidden)]
+    pub fn install(
+        this: Gc<'gc, Self>,
+        cx: Cx<'gc>,
+        start: Start,
+        address: usize,
+        owner: Value<'gc>,
+    ) {
+        let mut tier = this.borrow_mut(cx, &this.tier);
+        tier.units.retain(|unit| unit.start != start);
+        tier.units.push(Unit { start, code: Some((address, owner)) });
+        this.set_patience(start, 0);
+        if start == Start::Call {
+            this.entry.set(address);
+        }
+    }
+
+    /// Sends calls, or one loop, back to the interpreter, to be compiled again when it has learnt
+    /// more. That takes longer each time.
+    #[doc(hidden)]
+    pub fn discard(&self, vm: &Vm, start: Start) {
+        let mut tier = self.tier.borrow_to_remove();
+        tier.units.retain(|unit| unit.start != start);
+        tier.discarded += 1;
+        let Thresholds { calls, iterations } = vm.thresholds;
+        let usual = if start == Start::Call { calls } else { iterations.into() };
+        let patience = if vm.options.stress.compile {
+            0
+        } else {
+            (usual / 8 + 1).saturating_mul(1 << (tier.discarded / 2).min(24))
+        };
+        self.set_patience(start, patience);
+        if start == Start::Call {
+            self.entry.set(vm.uncompiled_entry(false));
+        }
+    }
+
+    /// Sets how many more calls or iterations pass before the driver takes a look.
+    fn set_patience(&self, start: Start, patience: i32) {
+        match (start, &self.body) {
+            (Start::Loop(index), Body::Bytecode(code)) => {
+                code.instructions()[index].count.set(patience.try_into().unwrap_or(u16::MAX))
+            }
+            _ => self.budget.set(patience),
+        }
+    }
+
+    /// Where compiled code finds a prototype's entry point, and whether it is built in.
+    #[doc(hidden)]
+    pub const ENTRY_AND_BUILTIN_OFFSETS: (usize, usize) =
+        (std::mem::offset_of!(Self, entry), std::mem::offset_of!(Self, signature.builtin));
+}
+
+impl Vm {
+    pub(crate) fn compiler(&self) -> &dyn Compiler {
+        self.compiler.as_deref().expect("only a compiler makes compiled frames")
+    }
+
+    pub(crate) fn uncompiled_entry(&self, is_leaf: bool) -> usize {
+        self.compiler.as_ref().map_or(0, |compiler| compiler.uncompiled_entry(is_leaf))
+    }
+
+    /// The code for a start that has run out of patience. Without any, it asks for some.
+    fn code_for_hot(
+        &self,
+        top: Cursor,
+        in_flight: usize,
+        start: Start,
+        function: impl Fn() -> Gc<'static, Function<'static>>,
+    ) -> Option<usize> {
+        let prototype = function().prototype();
+        let Some(compiler) = &self.compiler else {
+            prototype.set_patience(start, i32::MAX);
+            return None;
+        };
+        if prototype.code_at(start).is_none() {
+            prototype.borrow_mut(self.cx(), &prototype.tier).units.push(Unit { start, code: None });
+            self.collect(top, in_flight, Collection::Minor);
+            // SAFETY: the registers below the window are in use.
+            let registers =
+                unsafe { std::slice::from_raw_parts(top.frame, top.instruction().window()) };
+            compiler.compile(self, function(), start, registers);
+        }
+        let address = prototype.code_at(start).flatten();
+        // Installing the code ends the wait.
+        prototype.set_patience(start, if address.is_some() { 0 } else { i32::MAX });
+        address.filter(|_| compiler.has_stack_room())
+    }
+
+    /// Enters the compiled code of the bytecode function at the window, if it has or gets any.
+    #[inline]
+    pub(super) fn call_compiled(&self, caller: Cursor, arguments: usize) -> Option<Step> {
+        // SAFETY: the driver has checked the callee.
+        let function = || unsafe { (*caller.window()).cast::<Gc<Function>>().unwrap_unchecked() };
+        let prototype = function().prototype();
+        let budget = prototype.budget.get();
+        // A call from the dispatch loop has been counted there.
+        let left = if caller.instruction().is_call() { budget } else { budget - 1 };
+        prototype.budget.set(left);
+        if left >= 0 {
+            return None;
+        }
+        let Some(entry) = self.code_for_hot(caller, 1 + arguments, Start::Call, function) else {
+            if self.compiler.as_ref().is_some_and(|compiler| compiler.has_stack_room()) {
+                count(&self.counters.hot_calls_interpreted);
+            }
+            return None;
+        };
+        // SAFETY: the transfer area holds the most arguments that a call has.
+        unsafe {
+            self.transfer().add(1).copy_from_nonoverlapping(caller.window().add(1), arguments)
+        };
+        Some(self.enter_compiled(caller, entry, function(), arguments))
+    }
+
+    /// Takes a back edge: through a safepoint, and into compiled code if there is any.
+    pub(super) fn close_loop(&self, cursor: Cursor) -> Step {
+        if self.heap.poll().is_armed() && self.safepoint(cursor, 0).is_err() {
+            return Step::Throw(cursor);
+        }
+        let iterations = &cursor.instruction().count;
+        if iterations.get() != 0 {
+            iterations.update(|left| left - 1);
+            return Step::Run(cursor.jump());
+        }
+        // A function with a hot loop is worth compiling after few calls.
+        cursor
+            .function()
+            .prototype()
+            .budget
+            .update(|calls| calls.min(self.thresholds.calls / 500 + 1));
+        let Some(entry) =
+            self.code_for_hot(cursor, 0, Start::Loop(cursor.index()), || cursor.function())
+        else {
+            return Step::Run(cursor.jump());
+        };
+        count(&self.counters.loop_entries);
+        let live = cursor.instruction().window();
+        // SAFETY: the transfer area holds any frame.
+        unsafe { self.transfer().add(1).copy_from_nonoverlapping(cursor.frame, live) };
+        self.enter_compiled(cursor.caller(), entry, cursor.function(), live)
+    }
+
+    fn enter_compiled(
+        &self,
+        caller: Cursor,
+        entry: usize,
+        function: Gc<'static, Function<'static>>,
+        count: usize,
+    ) -> Step {
+        let marker = self.push_marker(caller, Marker::Compiled, None);
+        // SAFETY: both callers have found the code and filled the transfer area.
+        self.departed(marker, unsafe { self.compiler().enter(self, entry, function, count) })
+    }
+
+    pub(super) fn resume_compiled(&self, marker: Cursor, results: Result<Value<'static>>) -> Step {
+        // SAFETY: the top frame is the marker of the top segment.
+        self.departed(marker, unsafe { self.compiler().resume(self, results) })
+    }
+
+    fn departed(&self, marker: Cursor, departure: Departure) -> Step {
+        let top = |segment| if segment == Segment::Waiting { marker } else { marker.caller() };
+        match departure {
+            Departure::Return(results) => Step::ending(marker.caller(), results),
+            Departure::Call(arguments, segment) => {
+                let caller = top(segment);
+                if caller.window().wrapping_add(arguments) >= self.stack_limit.get() {
+                    return Step::ending(
+                        caller,
+                        Err(crate::Runtime::fault(self.cx(), "stack overflow")),
+                    );
+                }
+                // SAFETY: the room was just checked.
+                unsafe { caller.window().copy_from_nonoverlapping(self.transfer(), 1 + arguments) };
+                Step::Call(caller, arguments)
+            }
+            Departure::Poll => {
+                let must_exit = !self.serve_without_guest(marker, 0) || self.has_guest_work();
+                if self.has_guest_work() {
+                    self.heap.poll().arm();
+                }
+                Step::Deliver(marker, must_exit.into_value())
+            }
+            Departure::Exit(frames, results, segment) => {
+                count(&self.counters.deoptimizations);
+                let top = frames
+                    .iter()
+                    .fold(top(segment), |caller, restored| self.restore(caller, restored));
+                results.map_or(Step::Run(top), |results| Step::ending(top, results))
+            }
+        }
+    }
+
+    fn restore(&self, mut caller: Cursor, restored: &RestoredFrame) -> Cursor {
+        let Frame { function, index } = restored.frame;
+        let prototype = function.prototype();
+        if caller.marker().is_none()
+            && !std::ptr::eq(caller.instruction_set(), prototype.language.instructions)
+        {
+            caller = self.push_marker(caller, Marker::Bridge, None);
+        }
+        let top =
+            caller.push(Some(function.raw()), prototype.first_instruction.wrapping_add(index));
+        // SAFETY: the stack's slack holds the frames of any compiled one.
+        unsafe {
+            top.frame
+                .copy_from_nonoverlapping(restored.registers.as_ptr(), restored.registers.len())
+        };
+        top
+    }
+}

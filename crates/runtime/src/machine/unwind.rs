@@ -1,0 +1,161 @@
+//! Raising and unwinding.
+//!
+//! An error is first dealt with while the stack is whole: a fault gets its value, a filter runs,
+//! and a coroutine that it would end is put aside with its frames. Then frames are popped. Compiled
+//! ones come back as interpreter frames to be searched for a handler, so only the interpreter ever
+//! enters one.
+
+use std::ops::ControlFlow;
+
+use porcini_heap::{Root, Str, Value, Values};
+
+use super::driver::Step;
+use super::frames::{Cursor, Entry, Marker};
+use super::{FILTER_SLOTS, Vm};
+use crate::bytecode::HandlerKind;
+use crate::error::Pending;
+use crate::{Error, Fault, Frame, Language, Thrown};
+
+/// How many frames a language sees when it describes a fault.
+const FRAMES_FOR_FAULT: usize = 3;
+
+/// What an error would stop at.
+enum Stop {
+    Catch { filter: Option<Value<'static>> },
+    Marker(Marker),
+}
+
+impl Vm {
+    pub(super) fn unwind(&self, top: Cursor) -> Step {
+        let next = match self.take_pending() {
+            Pending::Fault(fault, language) => {
+                Pending::Raised(self.describe(top, &fault, language))
+            }
+            Pending::Raised(error) => self.filter(top, error),
+            Pending::Filtered(error) => match self.first_stop(top, true) {
+                Some(Stop::Marker(Marker::Coroutine)) if !self.is_closing() => {
+                    return self.fail_coroutine(top, error);
+                }
+                _ => Pending::Unwinding(error),
+            },
+            Pending::Unwinding(error) => return self.pop_frames(top, Ok(error)),
+            abort @ Pending::Abort(_) => return self.pop_frames(top, Err(abort)),
+        };
+        let _ = self.fail(next);
+        Step::Throw(top)
+    }
+
+    fn take_pending(&self) -> Pending {
+        self.pending.take().expect("a `Thrown` was passed on after its error had been caught")
+    }
+
+    /// Takes the pending error, for Rust code whose frame is the top one.
+    pub(crate) fn catch(&self, top: Cursor, _: Thrown) -> Error {
+        match self.take_pending() {
+            Pending::Fault(fault, language) => Error::Thrown(self.describe(top, &fault, language)),
+            Pending::Raised(error) | Pending::Filtered(error) | Pending::Unwinding(error) => {
+                Error::Thrown(error)
+            }
+            Pending::Abort(reason) => Error::Aborted(reason),
+        }
+    }
+
+    fn describe(&self, top: Cursor, fault: &Fault, language: Option<&'static Language>) -> Root {
+        let (cx, frames) = (self.cx(), self.frames(top, FRAMES_FOR_FAULT));
+        match language.or_else(|| Some(frames.first()?.function.prototype().language)) {
+            Some(language) => cx.root((language.describe_fault)(cx, fault, &frames)),
+            None => cx.root(Str::new(cx, &fault.message)),
+        }
+    }
+
+    /// The first catch or coroutine below the top, or call from Rust if that is wanted.
+    fn first_stop(&self, top: Cursor, stops_at_host: bool) -> Option<Stop> {
+        let mut stop = None;
+        let catch_in = |frame: Frame<'static>, register: &dyn Fn(usize) -> Value<'static>| {
+            frame.function.prototype().bytecode()?.handlers_at(frame.index).find_map(|handler| {
+                match handler.kind {
+                    HandlerKind::Catch { filter } => {
+                        Some(Stop::Catch { filter: filter.map(register) })
+                    }
+                    HandlerKind::Finally => None,
+                }
+            })
+        };
+        let _ = self.walk(top, &mut |entry| {
+            stop = match entry {
+                Entry::Frame(frame, register) => catch_in(frame, register),
+                Entry::Marker(Marker::Coroutine) => Some(Stop::Marker(Marker::Coroutine)),
+                Entry::Marker(Marker::Host) if stops_at_host => Some(Stop::Marker(Marker::Host)),
+                Entry::Marker(_) => None,
+            };
+            if stop.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        stop
+    }
+
+    fn filter(&self, top: Cursor, error: Root) -> Pending {
+        let Some(Stop::Catch { filter: Some(filter) }) = self.first_stop(top, false) else {
+            return Pending::Filtered(error);
+        };
+        let limit = self.stack_limit.replace(self.usual_stack_limit().wrapping_add(FILTER_SLOTS));
+        let host = self.push_marker(top, Marker::Host, None);
+        let filtered = self.call_from_host(host, filter, &[error.get(self.cx())]);
+        self.stack_limit.set(limit);
+        match filtered.map_err(|thrown| self.catch(host, thrown)) {
+            Ok(results) => Pending::Filtered(
+                self.cx().root(results.cast().map_or(Value::NIL, |all: Values| all.get(0))),
+            ),
+            Err(Error::Thrown(error)) => Pending::Filtered(error),
+            Err(Error::Aborted(reason)) => Pending::Abort(reason),
+        }
+    }
+
+    /// Pops frames as far as a handler or a marker. An abort passes every handler.
+    fn pop_frames(&self, mut top: Cursor, error: Result<Root, Pending>) -> Step {
+        let marker = loop {
+            if let Some(marker) = top.marker() {
+                break marker;
+            }
+            if let Ok(error) = &error
+                && let Some(handler) = self.enter_handler(top, error)
+            {
+                return Step::Run(handler);
+            }
+            top = top.caller();
+        };
+        let is_clean_close = marker == Marker::Coroutine
+            && self.is_closing()
+            && error.as_ref().is_ok_and(|error| error.get(self.cx()).is_nil());
+        let state = match marker {
+            // Rust code may catch it, and otherwise what lies beyond is still to be looked at.
+            Marker::Host => Pending::Filtered,
+            Marker::Coroutine => Pending::Raised,
+            Marker::Compiled | Marker::Bridge => Pending::Unwinding,
+        };
+        let thrown = self.fail(error.map_or_else(|abort| abort, state));
+        match marker {
+            Marker::Host => Step::Finished(Err(thrown)),
+            Marker::Compiled => self.resume_compiled(top, Err(thrown)),
+            Marker::Bridge => Step::Throw(top.caller()),
+            Marker::Coroutine => {
+                self.end_coroutine();
+                if !is_clean_close {
+                    return Step::Throw(top.caller());
+                }
+                self.pending.take();
+                Step::Deliver(top.caller(), porcini_heap::IntoValue::into_value(Values::NONE))
+            }
+        }
+    }
+
+    fn enter_handler(&self, top: Cursor, error: &Root) -> Option<Cursor> {
+        let code = top.function().prototype().as_ref().bytecode()?;
+        let may_catch = self.closing_passes(top);
+        let handler = code
+            .handlers_at(top.index())
+            .find(|handler| may_catch || handler.kind == HandlerKind::Finally)?;
+        // SAFETY: the register is within the frame.
+        unsafe { *top.frame.add(handler.register) = error.get(self.cx()) };
+        Some(Cursor { pc: &code.instructions()[handler.start], ..top })
+    }
+}

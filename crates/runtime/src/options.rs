@@ -1,0 +1,64 @@
+//! How a context runs, and what it counts.
+
+use std::cell::Cell;
+use std::path::PathBuf;
+
+/// The settings of a context.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Whether hot code is compiled.
+    pub jit: bool,
+    /// Prints a line to standard error for each compilation, deoptimization and invalidation.
+    pub trace_compilation: bool,
+    /// A folder for the IR of each compilation after each phase.
+    pub dump_graphs: Option<PathBuf>,
+    /// Modes that make rare events common.
+    pub stress: Stress,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { jit: true, trace_compilation: false, dump_graphs: None, stress: Stress::default() }
+    }
+}
+
+/// Modes for testing. None changes what a program computes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Stress {
+    /// Compiles each function at its second call and each loop at its second iteration, in the
+    /// foreground.
+    pub compile: bool,
+    /// Compiles early, and makes compiled code leave for the interpreter at intervals.
+    pub deopt: bool,
+    /// Collects very often, and poisons what is freed.
+    pub gc: bool,
+    /// Interprets each operation by evaluating its graph, not by running its Rust.
+    pub graph: bool,
+}
+
+/// What a context has done so far.
+#[derive(Clone, Debug, Default)]
+pub struct Counters {
+    /// Functions and loops compiled and installed.
+    pub compilations: Cell<u64>,
+    /// Compilations that failed.
+    pub failed_compilations: Cell<u64>,
+    /// Guest calls that were inlined in those.
+    pub inlined_calls: Cell<u64>,
+    /// Running loops that moved into compiled code.
+    pub loop_entries: Cell<u64>,
+    /// Times that a compiled frame moved to the interpreter.
+    pub deoptimizations: Cell<u64>,
+    /// Compiled units discarded because an assumption failed.
+    pub invalidations: Cell<u64>,
+    /// Calls of a function that was due for compilation, but ran in the interpreter.
+    pub hot_calls_interpreted: Cell<u64>,
+    /// Operations that ran by evaluation of their graphs.
+    pub graph_evaluations: Cell<u64>,
+    /// Bytes of machine code now in the cache.
+    pub code_bytes: Cell<u64>,
+}
+
+pub(crate) fn count(counter: &Cell<u64>) {
+    counter.update(|count| count + 1);
+}

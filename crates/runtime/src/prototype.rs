@@ -1,0 +1,192 @@
+//! Prototypes: what the closures of one function share. That includes their compiled code.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use porcini_heap::internal::{HoldsWeakly, Phase};
+use porcini_heap::{Assumption, Cx, Field, Final, Gc, Owned, Trace, Tracer, Value, Values};
+use porcini_macros::{HeapType, Staged, staged};
+
+use crate::bytecode::{Bytecode, Instruction};
+use crate::machine::Vm;
+use crate::machine::tier::Tier;
+use crate::operation::site::SiteData;
+use crate::{Control, Function, InstructionSet, Language, Native, Signature};
+
+/// The code of a function, without the variables that it captures. It never moves.
+#[derive(HeapType, Staged)]
+#[heap(unsafe(holds_weakly))]
+pub struct Prototype<'gc> {
+    /// The interpreter that can enter it by just filling its parameters; else null.
+    pub(crate) direct_entry_from: *const InstructionSet,
+    pub(crate) first_instruction: *const Instruction,
+    /// The calls that are left before the driver takes a look.
+    pub(crate) budget: Cell<i32>,
+    pub(crate) parameters: u32,
+    pub(crate) capture_count: usize,
+    /// Where compiled callers go.
+    pub(crate) entry: Cell<usize>,
+    pub(crate) body: Body<'gc>,
+    pub(crate) language: &'static Language,
+    pub(crate) signature: Signature,
+    pub(crate) source: Rc<str>,
+    pub(crate) tier: Owned<Tier<'gc>>,
+    sites: Owned<Vec<Box<dyn SiteData<'gc>>>>,
+    has_closure: Cell<bool>,
+    has_many_closures: Final<bool>,
+    /// The first closure, held weakly, until there is a second.
+    sole_closure: Field<Option<Gc<'gc, Function<'gc>>>>,
+    closure_is_sole: Field<Option<Gc<'gc, Assumption<'gc>>>>,
+}
+
+pub(crate) enum Body<'gc> {
+    Bytecode(Bytecode<'gc>),
+    Native(Native),
+    Control(Control),
+}
+
+impl<'gc> Prototype<'gc> {
+    pub(crate) fn new(
+        cx: Cx<'gc>,
+        language: &'static Language,
+        source: Rc<str>,
+        signature: Signature,
+        (parameters, capture_count): (usize, usize),
+        body: Body<'gc>,
+    ) -> Gc<'gc, Self> {
+        let vm = Vm::of(cx);
+        let code = if let Body::Bytecode(code) = &body { Some(code) } else { None };
+        let is_direct = code.is_some() && !signature.variadic;
+        let prototype = Self {
+            direct_entry_from: if is_direct { language.instructions } else { std::ptr::null() },
+            first_instruction: code.map_or(std::ptr::null(), |code| code.instructions().as_ptr()),
+            budget: Cell::new(vm.thresholds.calls),
+            parameters: parameters as u32,
+            capture_count,
+            entry: Cell::new(vm.uncompiled_entry(matches!(body, Body::Native(Native::Leaf(_))))),
+            body,
+            language,
+            signature,
+            source,
+            tier: Owned::default(),
+            sites: Owned::default(),
+            has_closure: Cell::new(false),
+            has_many_closures: Final::new(false),
+            sole_closure: Field::new(None),
+            closure_is_sole: Field::new(None),
+        };
+        Gc::tenured(cx, prototype)
+    }
+
+    /// Its name, its line, and how it takes arguments.
+    pub fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    /// The name of the file or chunk that it came from.
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    /// The language that it belongs to.
+    pub fn language(&self) -> &'static Language {
+        self.language
+    }
+
+    /// Its instructions, unless it is native. Displaying them disassembles them.
+    #[inline]
+    pub fn bytecode(&self) -> Option<&Bytecode<'gc>> {
+        if let Body::Bytecode(code) = &self.body { Some(code) } else { None }
+    }
+
+    /// The number of named parameters.
+    pub fn parameters(&self) -> usize {
+        self.parameters as usize
+    }
+
+    /// What a parameter holds when its argument is missing.
+    #[inline]
+    pub fn padding(&self) -> Value<'gc> {
+        use porcini_heap::IntoValue;
+        if self.signature.builtin { Values::NONE.into_value() } else { Value::NIL }
+    }
+
+    /// The only closure of a prototype, and the assumption that there will be no other.
+    #[doc(hidden)]
+    pub fn sole_closure(
+        this: Gc<'gc, Self>,
+        cx: Cx<'gc>,
+    ) -> Option<(Gc<'gc, Function<'gc>>, Gc<'gc, Assumption<'gc>>)> {
+        let closure = this.sole_closure.get()?;
+        let assumption = this
+            .closure_is_sole
+            .get()
+            .unwrap_or_else(|| Assumption::new(cx, "a function got a second closure"));
+        this.set(cx, &this.closure_is_sole, Some(assumption));
+        Some((closure, assumption))
+    }
+}
+
+/// `Gc` is another crate's type, so its methods for prototypes come through a trait.
+pub(crate) trait AdoptSite<'gc> {
+    /// Keeps a site's data, and gives its address.
+    fn adopt_site(self, cx: Cx<'gc>, data: Box<dyn SiteData<'gc>>) -> usize;
+}
+
+impl<'gc> AdoptSite<'gc> for Gc<'gc, Prototype<'gc>> {
+    fn adopt_site(self, cx: Cx<'gc>, data: Box<dyn SiteData<'gc>>) -> usize {
+        cx.charge(size_of_val(&*data));
+        let mut sites = self.borrow_mut(cx, &self.sites);
+        std::ptr::from_mut(&mut **sites.push_mut(data)).cast::<u8>() as usize
+    }
+}
+
+#[staged]
+impl<'gc> Prototype<'gc> {
+    pub(crate) fn count_closure(this: Gc<'gc, Self>, cx: Cx<'gc>, closure: Gc<'gc, Function<'gc>>) {
+        if !this.has_many_closures.get() {
+            Self::count_early_closure(this, cx, closure);
+        }
+    }
+
+    #[boundary(cold)]
+    fn count_early_closure(this: Gc<'gc, Self>, cx: Cx<'gc>, closure: Gc<'gc, Function<'gc>>) {
+        let is_first = !this.has_closure.replace(true);
+        this.has_many_closures.set(!is_first);
+        this.set(cx, &this.sole_closure, is_first.then_some(closure));
+        this.closure_is_sole.get().inspect(|assumption| assumption.invalidate(cx));
+    }
+}
+
+// SAFETY: it traces its code, and traces or defers its sites and its closure.
+unsafe impl Trace for Prototype<'_> {
+    fn trace(&mut self, tracer: &mut Tracer) {
+        if let Body::Bytecode(code) = &mut self.body {
+            code.trace(tracer);
+        }
+        self.tier.trace(tracer);
+        self.closure_is_sole.trace(tracer);
+        if !tracer.defer_weak() {
+            self.sites.trace(tracer);
+            self.sole_closure.trace(tracer);
+        }
+    }
+
+    fn owned_bytes(&self) -> usize {
+        self.bytecode().map_or(0, Trace::owned_bytes) + self.sites.owned_bytes()
+    }
+}
+
+// SAFETY: everything that `trace` defers is dropped if it is dead.
+unsafe impl HoldsWeakly for Prototype<'_> {
+    fn clear_dead(&mut self, tracer: &mut Tracer, phase: Phase) {
+        if phase != Phase::Final {
+            return;
+        }
+        self.sites.get_mut().iter_mut().for_each(|site| site.forget_dead(tracer));
+        self.bytecode().inspect(|code| code.forget_dead_callees(tracer));
+        if tracer.any_dead(&mut self.sole_closure) {
+            self.sole_closure = Field::new(None);
+        }
+    }
+}
