@@ -1,0 +1,59 @@
+//! The wording of runtime errors: where they happened, and what the source calls the culprit.
+
+use porcini::{Cx, Fault, Frame, IntoValue, Name, Runtime, Str, Subject, Thrown, Value};
+
+use crate::meta::type_name;
+
+/// Stands in a fault's message for the name of the operand that it blames.
+pub const OPERAND: char = '\0';
+
+/// "attempt to ACTION a TYPE value", about the operand at a position.
+pub fn attempt<'gc>(cx: Cx<'gc>, action: &str, position: usize, value: Value<'gc>) -> Thrown {
+    cx.blame(
+        Subject::Operand(position),
+        format!("attempt to {action} a {} value{OPERAND}", type_name(cx, value)),
+    )
+}
+
+/// "source:line: ", or nothing for a function of the library.
+pub fn position(frame: Option<&Frame<'_>>) -> String {
+    let located = frame.filter(|frame| !frame.function.prototype().signature().builtin);
+    let text = located.and_then(|frame| {
+        Some(format!("{}:{}: ", frame.function.prototype().source(), frame.line()?))
+    });
+    text.unwrap_or_default()
+}
+
+pub fn describe<'gc>(cx: Cx<'gc>, fault: &Fault, frames: &[Frame<'gc>]) -> Value<'gc> {
+    let top = frames.first().map(|frame| frame.function.prototype().as_ref().signature());
+    // A library function's error is reported where the function was called.
+    let (library_function, frames) = match (&fault.native, top) {
+        (Some(name), _) => (&**name, frames),
+        (None, Some(top)) if top.builtin && !matches!(fault.subject, Subject::Operand(_)) => {
+            (&*top.name, &frames[1..])
+        }
+        (None, _) => ("?", frames),
+    };
+    let name_of = |operand| frames.first().and_then(|frame| frame.operand_name(operand));
+    let message = String::from_utf8_lossy(&fault.message);
+    let text = match fault.subject {
+        Subject::None => fault.message.clone(),
+        Subject::Operand(operand) => {
+            let name = name_of(operand).map(|Name { kind, name }| {
+                format!(" ({kind} '{}')", String::from_utf8_lossy(name.bytes()))
+            });
+            message.replacen(OPERAND, &name.unwrap_or_default(), 1).into()
+        }
+        Subject::Argument(index) => {
+            let called_as = name_of(0);
+            let name = called_as.map_or(library_function.into(), |callee| {
+                String::from_utf8_lossy(callee.name.bytes())
+            });
+            match index + usize::from(called_as.is_none_or(|callee| callee.kind != "method")) {
+                0 => format!("calling '{name}' on bad self").into(),
+                number => format!("bad argument #{number} to '{name}' ({message})").into(),
+            }
+        }
+    };
+    Str::new(cx, [position(frames.first()).as_bytes(), &text].concat()).into_value()
+}

@@ -1,0 +1,124 @@
+//! Turns a parsed chunk into a tree of operations.
+
+mod constructor;
+mod expression;
+mod loops;
+mod statement;
+
+use porcini::{Cx, Expr, Gc, Label, Prototype, Signature, Symbol, Tree, Variable};
+
+use crate::LUA;
+use crate::syntax::ast::{self, Chunk, FunctionId, LabelId, LocalId, StrId};
+use crate::syntax::{chunk_id, parse};
+
+/// Compiles source text to a prototype that captures one variable, `_ENV`. The name is the chunk's,
+/// such as `@file.lua`. An error is the message for `load` to give.
+pub fn compile<'gc>(
+    cx: Cx<'gc>,
+    source: &[u8],
+    name: &[u8],
+) -> Result<Gc<'gc, Prototype<'gc>>, Vec<u8>> {
+    compile_as(cx, source, name, false)
+}
+
+/// As [`compile`]. With `builtin`, its functions count as part of the library.
+pub(crate) fn compile_as<'gc>(
+    cx: Cx<'gc>,
+    source: &[u8],
+    name: &[u8],
+    builtin: bool,
+) -> Result<Gc<'gc, Prototype<'gc>>, Vec<u8>> {
+    let short_name = chunk_id(name);
+    let short_name = String::from_utf8_lossy(&short_name);
+    let located =
+        |line: u32, message: &[u8]| [format!("{short_name}:{line}: ").as_bytes(), message].concat();
+    let chunk = parse(source).map_err(|error| located(error.line, &error.message))?;
+    let mut tree = Tree::new(cx, &LUA, &short_name);
+    let environment = tree.variable();
+    let mut lowering = Lowering {
+        cx,
+        chunk: &chunk,
+        tree,
+        builtin,
+        symbols: vec![None; chunk.string_count()],
+        variables: vec![None; chunk.local_count()],
+        labels: vec![None; chunk.label_count()],
+        function: FunctionState { id: chunk.main, varargs: None, loop_exit: None },
+    };
+    lowering.variables[chunk.environment.index()] = Some(environment);
+    let main = lowering.function(chunk.main, "main chunk".into());
+    lowering
+        .tree
+        .finish(main, &[environment])
+        .map_err(|error| located(error.line, error.message.as_bytes()))
+}
+
+struct Lowering<'a, 'gc> {
+    cx: Cx<'gc>,
+    chunk: &'a Chunk,
+    tree: Tree<'gc>,
+    builtin: bool,
+    symbols: Vec<Option<Symbol<'gc>>>,
+    variables: Vec<Option<Variable>>,
+    labels: Vec<Option<Label>>,
+    function: FunctionState,
+}
+
+struct FunctionState {
+    id: FunctionId,
+    varargs: Option<Variable>,
+    /// Where `break` leads.
+    loop_exit: Option<Label>,
+}
+
+impl<'gc> Lowering<'_, 'gc> {
+    fn symbol(&mut self, id: StrId) -> Symbol<'gc> {
+        *self.symbols[id.index()].get_or_insert_with(|| Symbol::new(self.cx, &self.chunk[id]))
+    }
+
+    fn string(&mut self, id: StrId) -> Expr {
+        let symbol = self.symbol(id);
+        self.tree.constant(symbol)
+    }
+
+    fn named(&mut self, expression: Expr, kind: &'static str, name: StrId) -> Expr {
+        let name = self.symbol(name);
+        self.tree.named(expression, kind, name)
+    }
+
+    /// A local is first met in the function that declares it.
+    fn variable(&mut self, id: LocalId) -> Variable {
+        *self.variables[id.index()].get_or_insert_with(|| self.tree.variable())
+    }
+
+    fn label(&mut self, id: LabelId) -> Label {
+        *self.labels[id.index()].get_or_insert_with(|| self.tree.label())
+    }
+
+    /// Adds a statement that keeps a value in a new variable.
+    fn hold(&mut self, value: Expr, statements: &mut Vec<Expr>) -> Variable {
+        let variable = self.tree.variable();
+        statements.push(self.tree.declare(variable, value));
+        variable
+    }
+
+    fn function(&mut self, id: FunctionId, name: Box<str>) -> Expr {
+        let ast::Function { parameters, is_vararg, body, first_line, .. } = self.chunk[id];
+        self.tree.begin_function();
+        let mut variables: Vec<Variable> =
+            self.chunk[parameters].iter().map(|&local| self.variable(local)).collect();
+        let varargs = is_vararg.then(|| self.tree.variable());
+        variables.extend(varargs);
+        let outer =
+            std::mem::replace(&mut self.function, FunctionState { id, varargs, loop_exit: None });
+        let body = self.block(body);
+        self.function = outer;
+        let signature =
+            Signature { name, line: first_line, variadic: is_vararg, builtin: self.builtin };
+        self.tree.at(first_line).end_function(signature, &variables, body)
+    }
+
+    fn text(&self, id: StrId) -> Box<str> {
+        String::from_utf8_lossy(&self.chunk[id]).into()
+    }
+}

@@ -1,0 +1,152 @@
+//! Types, metatables and metamethods. A table's metatable is its object's prototype.
+
+use std::borrow::Cow;
+
+use porcini::{
+    Cx, Gc, Result, SpecialNames, Staged, Str, Tag, Value, View, Weakness, WeaknessRule, boundary,
+    staged,
+};
+
+use crate::errors::attempt;
+use crate::state::{State, Userdata};
+use crate::table::{self, Table};
+
+macro_rules! events {
+    ($($event:ident $name:literal,)*) => {
+        /// A key that a metatable gives a meaning to.
+        #[derive(Clone, Copy, PartialEq, Staged)]
+        pub enum Event {
+            $($event,)*
+        }
+
+        impl Event {
+            pub const ALL: [Event; [$($name),*].len()] = [$(Event::$event),*];
+
+            pub const fn name(self) -> &'static str {
+                [$($name),*][self as usize]
+            }
+        }
+    };
+}
+
+events! {
+    Index "__index", NewIndex "__newindex", Call "__call", Length "__len", Concat "__concat",
+    Equal "__eq", Less "__lt", LessEqual "__le",
+    Add "__add", Subtract "__sub", Multiply "__mul", Divide "__div", FloorDivide "__idiv",
+    Modulo "__mod", Power "__pow", Negate "__unm",
+    BitAnd "__band", BitOr "__bor", BitXor "__bxor", ShiftLeft "__shl", ShiftRight "__shr", BitNot "__bnot",
+    Close "__close", Finalize "__gc", Mode "__mode", Name "__name", Metatable "__metatable",
+    ToString "__tostring", Pairs "__pairs",
+}
+
+impl Event {
+    /// What shows, in a metatable's shape, that it may have this key.
+    pub const fn mark(self) -> SpecialNames {
+        SpecialNames::of(self.name().as_bytes())
+    }
+}
+
+/// How many `__index` or `__newindex` values one access follows.
+const MAX_CHAIN: usize = 2000;
+
+pub const WEAKNESS: WeaknessRule =
+    WeaknessRule { names: Event::Mode.mark(), of_prototype: weakness };
+
+fn weakness<'gc>(metatable: Table<'gc>) -> Weakness {
+    let properties = (0..).map_while(|position| metatable.property_at(position));
+    let entries = (0..).map_while(|position| metatable.map()?.entry_at(position));
+    let named = entries.filter_map(|(key, value)| Some((key.cast()?, value)));
+    let mut all = properties.map(|(name, value)| (name.as_str(), value)).chain(named);
+    let mode = all
+        .find(|(name, _)| name.bytes() == Event::Mode.name().as_bytes())
+        .and_then(|(_, mode)| mode.cast::<Gc<Str>>());
+    let has = |letter| mode.is_some_and(|mode| mode.bytes().contains(&letter));
+    Weakness { keys: has(b'k'), values: has(b'v') }
+}
+
+/// False if a table certainly has no metamethod with these marks.
+#[staged]
+pub fn may_have<'gc>(table: Table<'gc>, marks: SpecialNames) -> bool {
+    matches!(table.prototype(), Some(metatable) if metatable.shape().may_have(marks))
+}
+
+#[inline]
+pub fn metatable<'gc>(cx: Cx<'gc>, value: Value<'gc>) -> Option<Table<'gc>> {
+    match value.view() {
+        View::Object(table) => table.prototype(),
+        View::String(_) => Some(State::of(cx).string_metatable),
+        _ => value.cast::<Gc<Userdata>>()?.metatable,
+    }
+}
+
+/// A value's metamethod, unless it is absent.
+#[boundary(pure)]
+#[inline]
+pub fn metamethod<'gc>(cx: Cx<'gc>, value: Value<'gc>, event: Event) -> Option<Value<'gc>> {
+    let handler = table::get_name(cx, metatable(cx, value)?, State::of(cx).name_of(event));
+    (!handler.is_nil()).then_some(handler)
+}
+
+/// What `type` gives.
+pub fn basic_type_name(value: Value<'_>) -> &'static str {
+    match value.tag() {
+        Tag::NIL => "nil",
+        Tag::BOOL => "boolean",
+        Tag::INT | Tag::FLOAT => "number",
+        Tag::STRING => "string",
+        Tag::OBJECT => "table",
+        Tag::FUNCTION => "function",
+        Tag::NO_VALUES => "no value",
+        _ if value.cast::<Gc<porcini::Coroutine>>().is_some() => "thread",
+        _ => "userdata",
+    }
+}
+
+/// What error messages call a value's type.
+pub fn type_name<'gc>(cx: Cx<'gc>, value: Value<'gc>) -> Cow<'gc, str> {
+    let custom = metamethod(cx, value, Event::Name).and_then(Value::cast::<Gc<Str>>);
+    custom.map_or(basic_type_name(value).into(), |name| String::from_utf8_lossy(name.bytes()))
+}
+
+pub fn call_handler<'gc>(cx: Cx<'gc>, callee: Value<'gc>) -> Result<Value<'gc>> {
+    metamethod(cx, callee, Event::Call).ok_or_else(|| attempt(cx, "call", 0, callee))
+}
+
+/// Where following `__index` or `__newindex` ends.
+#[derive(Clone, Copy, Staged)]
+pub enum Access<'gc> {
+    /// At a table that has the key, or no handler. The value is what it holds.
+    Raw(Table<'gc>, Value<'gc>),
+    /// At a function, which is to be called with this receiver.
+    Handler(Value<'gc>, Value<'gc>),
+}
+
+/// Follows the handlers of an indexing event as far as tables go.
+#[boundary(pure)]
+pub fn resolve<'gc>(
+    cx: Cx<'gc>,
+    mut receiver: Value<'gc>,
+    key: Value<'gc>,
+    event: Event,
+) -> Result<Access<'gc>> {
+    for step in 0..MAX_CHAIN {
+        let raw = receiver.cast().map(|table| (table, table::get(cx, table, key)));
+        let handler = if raw.is_some_and(|(_, value)| !value.is_nil()) {
+            None
+        } else {
+            metamethod(cx, receiver, event)
+        };
+        match (handler, raw) {
+            (None, Some((table, value))) => return Ok(Access::Raw(table, value)),
+            // Only the first receiver is an operand with a name.
+            (None, None) => {
+                return Err(attempt(cx, "index", if step == 0 { 0 } else { usize::MAX }, receiver));
+            }
+            (Some(function), _) if function.tag() == Tag::FUNCTION => {
+                return Ok(Access::Handler(function, receiver));
+            }
+            (Some(next), _) => receiver = next,
+        }
+    }
+    Err(porcini::Runtime::fault(cx, format!("'{}' chain too long; possible loop", event.name())))
+}

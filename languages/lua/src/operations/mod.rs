@@ -1,0 +1,30 @@
+//! Lua's operations. Each is a ladder of specializations, the fastest first, and is the only
+//! definition of its semantics: the interpreter runs it, and the compiler specializes it.
+
+mod arithmetic;
+mod comparison;
+mod concat;
+mod constructors;
+mod elements;
+mod fields;
+mod loops;
+
+pub use arithmetic::*;
+pub use comparison::*;
+pub use concat::*;
+pub use constructors::*;
+pub use elements::*;
+pub use fields::*;
+pub use loops::*;
+
+porcini::instruction_set!(
+    pub static INSTRUCTIONS = [
+        Add, Subtract, Multiply, Divide, FloorDivide, Modulo, Power, Negate,
+        BitAnd, BitOr, BitXor, ShiftLeft, ShiftRight, BitNot,
+        IsTrue, IsNil, Equal, Less, LessEqual, Greater, GreaterEqual,
+        Concat, ConcatAll, Length, GetField, SetField, GetIndex, SetIndex,
+        NewTable, SetList, SetListFromValues,
+        ForStart, ForLimit, ForStep, ForEnters, ForNext,
+        StartTraversal, IsInteger, NextPosition, KeyAt, ValueAt, CheckClosable, CloseHandler,
+    ];
+);

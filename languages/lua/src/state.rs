@@ -1,0 +1,59 @@
+//! What one context's Lua keeps besides its stack.
+
+use std::any::Any;
+use std::cell::RefCell;
+
+use porcini::{Cx, Field, Gc, HeapType, Object, Runtime, Staged, Symbol, Trace, Value};
+
+use crate::meta::{self, Event};
+use crate::table::Table;
+
+/// The globals, and the tables and functions that operations need to know.
+#[derive(HeapType, Trace)]
+pub struct State<'gc> {
+    /// `_G`.
+    pub globals: Table<'gc>,
+    /// What the library keeps out of the guest's reach.
+    pub(crate) registry: Table<'gc>,
+    pub(crate) string_metatable: Table<'gc>,
+    /// `next`, and the iterator that `ipairs` gives: a generic `for` runs these in line.
+    pub(crate) next: Field<Value<'gc>>,
+    pub(crate) ipairs_step: Field<Value<'gc>>,
+    events: [Symbol<'gc>; Event::ALL.len()],
+}
+
+/// Rust data with a metatable.
+#[derive(HeapType, Staged, Trace)]
+pub(crate) struct Userdata<'gc> {
+    pub metatable: Option<Table<'gc>>,
+    pub data: RefCell<Box<dyn Any>>,
+}
+
+impl<'gc> State<'gc> {
+    pub(crate) fn install(cx: Cx<'gc>) -> Gc<'gc, Self> {
+        let state = Self {
+            globals: Object::new(cx, 0),
+            registry: Object::new(cx, 0),
+            string_metatable: Object::new(cx, 0),
+            next: Field::default(),
+            ipairs_step: Field::default(),
+            events: Event::ALL.map(|event| Symbol::new(cx, event.name())),
+        };
+        state.globals.watch(cx);
+        cx.heap().set_weakness_rule(meta::WEAKNESS);
+        let state = Gc::tenured(cx, state);
+        cx.set_state(state);
+        state
+    }
+
+    /// The state of a context in which Lua has been opened.
+    #[inline]
+    pub fn of(cx: Cx<'gc>) -> Gc<'gc, Self> {
+        cx.state().expect("Lua has not been opened in this context")
+    }
+
+    #[inline]
+    pub(crate) fn name_of(&self, event: Event) -> Symbol<'gc> {
+        self.events[event as usize]
+    }
+}
