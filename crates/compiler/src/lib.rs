@@ -1,5 +1,50 @@
-//! .
-/// .
-pub fn new() -> Option<Box<dyn porcini_runtime::internal::Compiler>> {
-    None
+//! Porcini's compiler.
+//!
+//! ```text
+//! guest's thread      background thread                guest's thread
+//! specialize  ─graph─>  optimize ─> lower ─> backend ─>  install
+//! ```
+//!
+//! `specialize` partially evaluates bytecode against its profiles, and is the only phase that reads
+//! the heap. `native` holds all that is particular to x86-64 Linux.
+
+extern crate self as porcini;
+
+mod backend;
+mod code;
+mod frames;
+mod jit;
+mod native;
+mod optimize;
+mod pipeline;
+mod report;
+mod specialize;
+
+use porcini_runtime::internal::Compiler;
+
+/// A compiler for one context, unless the system refuses it a stack.
+pub fn new() -> Option<Box<dyn Compiler>> {
+    Some(Box::new(jit::Jit::new().ok()?))
 }
+
+/// Why a compilation did not finish. The code goes on in the interpreter.
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    #[error("it is no longer needed")]
+    Cancelled,
+    #[error("it is too large")]
+    TooLarge,
+    #[error(transparent)]
+    Decode(#[from] porcini_graph::DecodeError),
+    #[error("the graph is malformed after `{0}`: {1}")]
+    Malformed(&'static str, porcini_graph::VerifyError),
+    #[error("the back end failed: {0}")]
+    Backend(String),
+    #[error("the system refused executable memory: {0}")]
+    Memory(#[from] std::io::Error),
+    #[error("the compiler panicked")]
+    Panicked,
+}
+
+#[doc(hidden)]
+pub use porcini_runtime::__private;

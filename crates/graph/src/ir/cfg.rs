@@ -90,11 +90,12 @@ impl ControlFlow {
 
     /// For each block, the nodes that are defined elsewhere and used in or after it.
     ///
-    /// `add_use` adds to the set what a use of a node keeps alive.
+    /// `add_use` adds to the set what a use of a node keeps alive. It gets the user first, unless that
+    /// is the end of a block.
     pub fn live_in(
         &self,
         graph: &Graph,
-        add_use: impl Fn(Node, &mut BTreeSet<Node>),
+        add_use: impl Fn(Option<Node>, Node, &mut BTreeSet<Node>),
     ) -> Vec<BTreeSet<Node>> {
         let mut live_in = vec![BTreeSet::new(); graph.block_count()];
         let mut stale = vec![true; graph.block_count()];
@@ -121,18 +122,18 @@ impl ControlFlow {
         graph: &Graph,
         block: Block,
         live_in: &[BTreeSet<Node>],
-        add_use: &impl Fn(Node, &mut BTreeSet<Node>),
+        add_use: &impl Fn(Option<Node>, Node, &mut BTreeSet<Node>),
         mut visit: impl FnMut(Node, &BTreeSet<Node>),
     ) -> BTreeSet<Node> {
         let data = &graph[block];
         let mut successors = data.end.successors().map(|next| &live_in[next.index()]);
         let mut live = successors.next().cloned().unwrap_or_default();
         live.extend(successors.flatten());
-        data.end_inputs.iter().for_each(|&input| add_use(input, &mut live));
+        data.end_inputs.iter().for_each(|&input| add_use(None, input, &mut live));
         for &node in data.nodes.iter().rev() {
             live.remove(&node);
             visit(node, &live);
-            graph[node].inputs.iter().for_each(|&input| add_use(input, &mut live));
+            graph[node].inputs.iter().for_each(|&input| add_use(Some(node), input, &mut live));
         }
         for param in &data.params {
             live.remove(param);

@@ -175,6 +175,11 @@ impl Graph {
         self.blocks.iter().flat_map(|block| block.nodes.iter().copied())
     }
 
+    /// What the jump that ends a block passes to one parameter.
+    pub fn argument(&self, predecessor: Block, position: usize) -> Node {
+        self[predecessor].end_inputs[position]
+    }
+
     /// The bits of a node that is a constant.
     pub fn constant(&self, node: Node) -> Option<u64> {
         match self[node].op {

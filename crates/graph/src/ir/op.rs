@@ -219,7 +219,7 @@ pub enum Op {
     IsConstant,
     /// Leaves for the interpreter if the current instruction can still be restarted.
     Deoptimize(ExitReason),
-    /// An interpreter frame, by its number in the compiler's table. Inputs: the calling frame's
+    /// An interpreter frame, at the instruction with this index. Inputs: the calling frame's
     /// state if it was inlined, then the function, then the live registers.
     State(Moment, u32),
     /// A safepoint that calls a guest function. Inputs: state, entry point, function, count.

@@ -87,7 +87,7 @@ fn with_successors(end: End, mut next: impl FnMut() -> Block) -> End {
 impl Tables {
     pub fn encode(&mut self, graph: &Graph) -> Encoded {
         let flow = ControlFlow::of(graph);
-        let live_in = flow.live_in(graph, |node, live| {
+        let live_in = flow.live_in(graph, |_, node, live| {
             live.insert(node);
         });
         let mut bytes = Vec::new();

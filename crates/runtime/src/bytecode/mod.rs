@@ -74,8 +74,8 @@ pub struct Instruction {
     pub(crate) flag: bool,
     /// How often an operation has tried to specialize, or a call has met a new callee.
     pub(crate) attempts: Cell<u8>,
-    /// Whether a branch has been false, and true. For a call, `[1]` tells of a result that was
-    /// not one value.
+    /// Whether a branch has been false, and true. For a call, whether a spread list, and the
+    /// results, have ever been other than one value.
     pub(crate) seen: [Cell<bool>; 2],
     /// An operation's caches and profiles, or the prototype that a call last reached.
     pub(crate) site: Final<usize>,
@@ -104,6 +104,11 @@ impl Instruction {
     /// Whether a call that wants one value has been given another number of them.
     pub fn has_adjusted_results(&self) -> bool {
         self.seen[1].get()
+    }
+
+    /// Whether a call has spread a list of other than one value.
+    pub fn has_spread_many(&self) -> bool {
+        self.seen[0].get()
     }
 
     /// Whether an operation has ever run.

@@ -64,6 +64,9 @@ fn spread_call(vm: &Vm, cursor: Cursor, is_tail: bool, set: &'static Instruction
     let list = cursor.window().wrapping_add(1 + leading);
     // SAFETY: the last argument is in use.
     let rest = unsafe { *list }.cast().unwrap_or(Values::NONE);
+    if rest.len() != 1 {
+        cursor.instruction().seen[0].set(true);
+    }
     if rest.len() > Values::MAX || list.wrapping_add(rest.len()) >= vm.stack_limit.get() {
         let _ = vm.cx().fault("stack overflow");
         return vm.throw_from(cursor);

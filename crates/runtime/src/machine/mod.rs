@@ -112,7 +112,7 @@ impl Vm {
 
     /// A handle for the machine's own code, which keeps references only where they are traced.
     #[inline(always)]
-    pub(crate) fn cx(&self) -> Cx<'static> {
+    pub fn cx(&self) -> Cx<'static> {
         // SAFETY: as above. Code outside the crate gets it under a brand that it cannot name.
         unsafe { self.heap.unbranded() }
     }

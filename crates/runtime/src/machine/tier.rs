@@ -7,7 +7,7 @@
 use std::ops::ControlFlow;
 
 use porcini_heap::{Collection, Cx, Gc, IntoValue, Tracer, Value};
-use porcini_macros::Trace;
+use porcini_macros::{Trace, staged};
 
 use super::Vm;
 use super::driver::Step;
@@ -97,15 +97,9 @@ pub unsafe trait Compiler {
     /// What compiled callers call for a function without code: a leaf, or any other.
     fn uncompiled_entry(&self, is_leaf: bool) -> usize;
 
-    /// Starts a compilation, which ends in [`Prototype::install`] unless it fails. `registers` are
-    /// those of the running frame. Every object is old.
-    fn compile(
-        &self,
-        vm: &Vm,
-        function: Gc<'static, Function<'static>>,
-        start: Start,
-        registers: &[Value<'static>],
-    );
+    /// Starts a compilation, which ends in [`Prototype::install`] unless it fails. Every object is
+    /// old.
+    fn compile(&self, vm: &Vm, prototype: Gc<'static, Prototype<'static>>, start: Start);
 
     /// At a safepoint: installs what is finished, and discards what is invalid.
     fn serve(&self, vm: &Vm);
@@ -225,11 +219,6 @@ impl<'gc> Prototype<'gc> {
             _ => self.budget.set(patience),
         }
     }
-
-    /// Where compiled code finds a prototype's entry point, and whether it is built in.
-    #[doc(hidden)]
-    pub const ENTRY_AND_BUILTIN_OFFSETS: (usize, usize) =
-        (std::mem::offset_of!(Self, entry), std::mem::offset_of!(Self, signature.builtin));
 }
 
 impl Vm {
@@ -247,9 +236,8 @@ impl Vm {
         top: Cursor,
         in_flight: usize,
         start: Start,
-        function: impl Fn() -> Gc<'static, Function<'static>>,
+        prototype: Gc<'static, Prototype<'static>>,
     ) -> Option<usize> {
-        let prototype = function().prototype();
         let Some(compiler) = &self.compiler else {
             prototype.set_patience(start, i32::MAX);
             return None;
@@ -257,10 +245,7 @@ impl Vm {
         if prototype.code_at(start).is_none() {
             prototype.borrow_mut(self.cx(), &prototype.tier).units.push(Unit { start, code: None });
             self.collect(top, in_flight, Collection::Minor);
-            // SAFETY: the registers below the window are in use.
-            let registers =
-                unsafe { std::slice::from_raw_parts(top.frame, top.instruction().window()) };
-            compiler.compile(self, function(), start, registers);
+            compiler.compile(self, prototype, start);
         }
         let address = prototype.code_at(start).flatten();
         // Installing the code ends the wait.
@@ -281,7 +266,7 @@ impl Vm {
         if left >= 0 {
             return None;
         }
-        let Some(entry) = self.code_for_hot(caller, 1 + arguments, Start::Call, function) else {
+        let Some(entry) = self.code_for_hot(caller, 1 + arguments, Start::Call, prototype) else {
             if self.compiler.as_ref().is_some_and(|compiler| compiler.has_stack_room()) {
                 count(&self.counters.hot_calls_interpreted);
             }
@@ -310,9 +295,12 @@ impl Vm {
             .prototype()
             .budget
             .update(|calls| calls.min(self.thresholds.calls / 500 + 1));
-        let Some(entry) =
-            self.code_for_hot(cursor, 0, Start::Loop(cursor.index()), || cursor.function())
-        else {
+        let Some(entry) = self.code_for_hot(
+            cursor,
+            0,
+            Start::Loop(cursor.index()),
+            cursor.function().prototype(),
+        ) else {
             return Step::Run(cursor.jump());
         };
         count(&self.counters.loop_entries);
@@ -388,5 +376,20 @@ impl Vm {
                 .copy_from_nonoverlapping(restored.registers.as_ptr(), restored.registers.len())
         };
         top
+    }
+}
+
+#[staged]
+impl<'gc> Prototype<'gc> {
+    /// Where compiled callers go.
+    #[doc(hidden)]
+    pub fn entry(&self) -> usize {
+        self.entry.get()
+    }
+
+    /// Whether a tail call to it keeps the caller's frame.
+    #[doc(hidden)]
+    pub fn is_builtin(&self) -> bool {
+        self.signature.builtin
     }
 }

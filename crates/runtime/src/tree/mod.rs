@@ -28,7 +28,7 @@ pub struct Variable(u32);
 pub struct Label(u32);
 
 /// How a function is named and called.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, porcini_macros::Staged)]
 pub struct Signature {
     /// For stack traces and compiler traces.
     pub name: Box<str>,

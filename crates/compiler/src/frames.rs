@@ -1,0 +1,82 @@
+//! How to rebuild interpreter frames from what compiled code has stored.
+
+use porcini_graph::{ExitReason, Moment};
+use porcini_heap::internal::RawObject;
+use porcini_heap::{Gc, Trace, Tracer, Value};
+use porcini_runtime::Frame;
+
+/// One word of a value.
+#[derive(Clone, Copy)]
+pub enum Word {
+    Constant(u64),
+    /// In the area that the code has stored to, at this index.
+    Stored(u32),
+}
+
+/// An interpreter frame at one point of the code.
+pub struct FrameLayout {
+    /// The instruction that it is at.
+    pub index: u32,
+    pub function: Word,
+    /// The tag and the payload of each.
+    pub registers: Box<[[Word; 2]]>,
+}
+
+/// A call at which a compiled frame can wait. Its area is part of the frame.
+pub struct CallSite {
+    /// Outermost first.
+    pub frames: Box<[FrameLayout]>,
+    /// The tag and the index of each word that may be a reference.
+    pub references: Box<[(Word, u32)]>,
+}
+
+/// A way out to the interpreter. Its area is the transfer area.
+pub struct Exit {
+    pub reason: ExitReason,
+    pub moment: Moment,
+    /// Outermost first.
+    pub frames: Box<[FrameLayout]>,
+    pub result: Option<[Word; 2]>,
+}
+
+/// The words that one call site or exit has stored.
+#[derive(Clone, Copy)]
+pub struct Area(*mut u64);
+
+impl Area {
+    /// # Safety
+    /// It must be used only with the layouts of the site or exit that has filled it.
+    pub unsafe fn at(address: usize) -> Self {
+        Self(address as *mut u64)
+    }
+
+    fn word(self, word: Word) -> u64 {
+        match word {
+            Word::Constant(bits) => bits,
+            // SAFETY: see `at`.
+            Word::Stored(index) => unsafe { *self.0.add(index as usize) },
+        }
+    }
+
+    pub fn value(self, words: [Word; 2]) -> Value<'static> {
+        // SAFETY: see `at`.
+        unsafe { Value::from_words(words.map(|word| self.word(word))) }
+    }
+
+    pub fn frame(self, layout: &FrameLayout) -> Frame<'static> {
+        // SAFETY: see `at`.
+        let function = unsafe { Gc::from_raw(RawObject::at(self.word(layout.function) as usize)) };
+        Frame { function, index: layout.index as usize }
+    }
+
+    pub fn trace(self, site: &CallSite, tracer: &mut Tracer) {
+        for &(tag, index) in
+            site.references.iter().filter(|(_, index)| self.word(Word::Stored(*index)) != 0)
+        {
+            let mut value = self.value([tag, Word::Stored(index)]);
+            value.trace(tracer);
+            // SAFETY: see `at`.
+            unsafe { *self.0.add(index as usize) = value.to_words()[1] };
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Memory straight from the system.
+
+use std::io;
+use std::ops::Range;
+
+/// Private pages, returned when this is dropped.
+pub struct Mapping(Range<usize>);
+
+impl Mapping {
+    fn writable(bytes: usize) -> io::Result<Self> {
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+        // SAFETY: a new anonymous mapping touches no existing memory.
+        let start = unsafe {
+            libc::mmap(
+                std::ptr::null_mut(),
+                bytes,
+                libc::PROT_READ | libc::PROT_WRITE,
+                flags,
+                -1,
+                0,
+            )
+        };
+        if start == libc::MAP_FAILED {
+            Err(io::Error::last_os_error())
+        } else {
+            Ok(Self(start as usize..start as usize + bytes))
+        }
+    }
+
+    fn protect(self, bytes: usize, protection: i32) -> io::Result<Self> {
+        // SAFETY: the pages are ours, and nothing refers into them yet.
+        let status = unsafe { libc::mprotect(self.0.start as *mut _, bytes, protection) };
+        if status == 0 { Ok(self) } else { Err(io::Error::last_os_error()) }
+    }
+
+    /// Executable pages with this code. They are never writable again.
+    pub fn code(bytes: &[u8]) -> io::Result<Self> {
+        let mapping = Self::writable(bytes.len())?;
+        // SAFETY: the mapping is at least that long.
+        unsafe {
+            (mapping.0.start as *mut u8).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
+        };
+        mapping.protect(bytes.len(), libc::PROT_READ | libc::PROT_EXEC)
+    }
+
+    /// A stack that is committed as it is touched, with a guard at its low end.
+    pub fn stack(bytes: usize, guard_bytes: usize) -> io::Result<Self> {
+        Self::writable(bytes)?.protect(guard_bytes, libc::PROT_NONE)
+    }
+
+    pub fn range(&self) -> Range<usize> {
+        self.0.clone()
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: the pages are ours.
+        unsafe { libc::munmap(self.0.start as *mut _, self.0.len()) };
+    }
+}

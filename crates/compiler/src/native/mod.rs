@@ -1,0 +1,9 @@
+//! All that is particular to x86-64 Linux: memory for code and stacks, and switching between them.
+
+mod mapping;
+mod stack;
+mod switch;
+
+pub use mapping::Mapping;
+pub use stack::{MAX_FRAME_BYTES, NativeFrame, NativeStack, SavedStack};
+pub use switch::{Reason, Stubs, Switch};

@@ -1,0 +1,180 @@
+//! The native stack: walking its segments by their frame pointers, and moving them.
+//!
+//! The saved frame pointers are the only addresses of the stack that a waiting segment holds, so a
+//! copy works anywhere once they are adjusted.
+
+use std::io;
+use std::ops::ControlFlow;
+
+use super::switch::{BASE_BYTES, SAVED_BYTES};
+use super::{Mapping, Switch};
+
+const STACK_BYTES: usize = 64 << 20;
+const GUARD_BYTES: usize = 64 << 10;
+/// Room below the floor, for the last compiled frame and the Rust code that it calls.
+const RESERVE_BYTES: usize = 2 << 20;
+/// The largest compiled frame.
+pub const MAX_FRAME_BYTES: usize = RESERVE_BYTES / 4;
+/// A saved frame pointer and a return address.
+const LINK_BYTES: usize = 16;
+
+pub struct NativeStack {
+    memory: Mapping,
+    pub switch: Switch,
+}
+
+/// A frame that waits for a call.
+#[derive(Clone, Copy)]
+pub struct NativeFrame {
+    pub return_address: usize,
+    pub frame_pointer: usize,
+}
+
+/// Segments that have been taken off the stack.
+pub struct SavedStack {
+    words: Box<[usize]>,
+    /// Where the first word was.
+    top: usize,
+}
+
+/// Visits the links of the segment whose top is at an address, and gives the address of its base.
+/// The segment lies `shift` bytes above where its frame pointers say.
+///
+/// # Safety
+/// A waiting segment must be there.
+unsafe fn links(
+    top: usize,
+    shift: usize,
+    mut visit: impl FnMut(*mut usize, NativeFrame) -> ControlFlow<()>,
+) -> ControlFlow<(), usize> {
+    let mut link = (top + SAVED_BYTES) as *mut usize;
+    loop {
+        // SAFETY: each link leads to the next, until the one with a zero.
+        let (saved, return_address) = unsafe { (*link, *link.add(1)) };
+        if saved == 0 {
+            return ControlFlow::Continue(link as usize + LINK_BYTES + BASE_BYTES);
+        }
+        let frame_pointer = saved.wrapping_add(shift);
+        visit(link, NativeFrame { return_address, frame_pointer })?;
+        link = frame_pointer as *mut usize;
+    }
+}
+
+/// As `links`, for every segment up to an address.
+unsafe fn all_links(
+    mut top: usize,
+    end: usize,
+    shift: usize,
+    mut visit: impl FnMut(*mut usize, NativeFrame),
+) {
+    let mut visit = |link, frame| {
+        visit(link, frame);
+        ControlFlow::Continue(())
+    };
+    // SAFETY: the caller's contract.
+    while top < end
+        && let ControlFlow::Continue(base) = unsafe { links(top, shift, &mut visit) }
+    {
+        top = base;
+    }
+}
+
+/// None of these may be called from compiled code, only while the host's stack is running.
+impl NativeStack {
+    pub fn new() -> io::Result<Self> {
+        let stack =
+            Self { memory: Mapping::stack(STACK_BYTES, GUARD_BYTES)?, switch: Switch::default() };
+        stack.switch.native_top.set(stack.memory.range().end);
+        Ok(stack)
+    }
+
+    fn top(&self) -> usize {
+        self.switch.native_top.get()
+    }
+
+    pub fn floor(&self) -> usize {
+        self.memory.range().start + RESERVE_BYTES
+    }
+
+    pub fn depth(&self) -> usize {
+        self.memory.range().end - self.top()
+    }
+
+    /// Whether a new segment's first frame would certainly lie above the floor.
+    pub fn has_room(&self) -> bool {
+        self.top() > self.floor() + RESERVE_BYTES / 2
+    }
+
+    /// Pops the segment that has just departed if it has no frame left, and says whether it did.
+    pub fn pop_if_empty(&self) -> bool {
+        // SAFETY: a segment has just departed.
+        let base = unsafe { links(self.top(), 0, |_, _| ControlFlow::Break(())) }.continue_value();
+        base.inspect(|&base| self.switch.native_top.set(base)).is_some()
+    }
+
+    /// Visits the segment that is `skipped` bytes from the top, and skips it too.
+    ///
+    /// # Safety
+    /// A segment must start there.
+    pub unsafe fn walk_segment(
+        &self,
+        skipped: &mut usize,
+        mut visit: impl FnMut(NativeFrame) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        // SAFETY: the caller's contract.
+        *skipped =
+            unsafe { links(self.top() + *skipped, 0, |_, frame| visit(frame)) }? - self.top();
+        ControlFlow::Continue(())
+    }
+
+    pub fn for_each_frame(&self, mut visit: impl FnMut(NativeFrame)) {
+        // SAFETY: the stack holds nothing but waiting segments.
+        unsafe { all_links(self.top(), self.memory.range().end, 0, |_, frame| visit(frame)) }
+    }
+
+    /// Takes off the segments above a depth.
+    pub fn save(&self, depth: usize) -> SavedStack {
+        let (top, bytes) = (self.top(), self.depth() - depth);
+        self.switch.native_top.set(top + bytes);
+        // SAFETY: that much of the stack is in use.
+        SavedStack {
+            words: unsafe { std::slice::from_raw_parts(top as *const usize, bytes / 8) }.into(),
+            top,
+        }
+    }
+
+    /// Puts segments back, unless there is no room.
+    pub fn restore(&self, saved: &SavedStack) -> bool {
+        let end = self.top();
+        let Some(top) =
+            end.checked_sub(saved.bytes()).filter(|&top| top > self.floor() - RESERVE_BYTES / 2)
+        else {
+            return false;
+        };
+        // SAFETY: there is room, and the copy is a run of waiting segments.
+        unsafe {
+            (top as *mut usize).copy_from_nonoverlapping(saved.words.as_ptr(), saved.words.len());
+            all_links(top, end, top.wrapping_sub(saved.top), |link, frame| {
+                *link = frame.frame_pointer
+            });
+        }
+        self.switch.native_top.set(top);
+        true
+    }
+}
+
+impl SavedStack {
+    pub fn bytes(&self) -> usize {
+        size_of_val(&*self.words)
+    }
+
+    pub fn for_each_frame(&mut self, mut visit: impl FnMut(NativeFrame)) {
+        let copy = self.words.as_mut_ptr() as usize;
+        // SAFETY: the words are a run of waiting segments.
+        unsafe {
+            all_links(copy, copy + self.bytes(), copy.wrapping_sub(self.top), |_, frame| {
+                visit(frame)
+            })
+        }
+    }
+}

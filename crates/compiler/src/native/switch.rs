@@ -1,0 +1,228 @@
+//! Switching between the host's stack and the native one.
+//!
+//! Compiled functions use Cranelift's `tail` convention. They take the switch, the function and the
+//! argument count in `rdi`, `rsi` and `rdx`, return a value in `rax` and `rcx`, and preserve what
+//! System V does. A segment looks like this, from high addresses to low:
+//!
+//! ```text
+//! switch, switch | return address, 0 | first frame | ... | return address, rbp | saved registers
+//! ^ base           ^ a saved frame pointer of zero ends the segment              top ^
+//! ```
+
+use std::arch::naked_asm;
+use std::cell::Cell;
+use std::mem::offset_of;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use porcini_graph::Panic;
+use porcini_heap::{Gc, Tag, Volatile};
+use porcini_runtime::Function;
+use porcini_runtime::internal::Vm;
+
+/// What `enter` puts above a segment's first return address.
+pub const BASE_BYTES: usize = 16;
+/// What `depart` puts below the last frame pointer.
+pub const SAVED_BYTES: usize = 48;
+
+/// Why the host's stack is running again, and what the two words of the message then are.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(u32)]
+pub enum Reason {
+    /// The tag and the payload of the result.
+    Return,
+    /// The function, or null for a callee in the transfer area; and the number of arguments.
+    Call,
+    Poll,
+    /// The code, and the number of its exit.
+    Exit,
+    /// A boxed [`Panic`], or null for a trap.
+    Panic,
+}
+
+/// The state that both stacks share. Compiled code embeds its address.
+#[derive(Default)]
+#[repr(C)]
+pub struct Switch {
+    host_top: Cell<usize>,
+    /// The native stack pointer, while the host's stack is running.
+    pub native_top: Cell<usize>,
+    pub message: Cell<[u64; 2]>,
+    pub vm: Cell<*const Vm>,
+    /// Under stress, how many more instructions compiled code runs before it exits.
+    pub countdown: Volatile<u32>,
+}
+
+macro_rules! save {
+    () => {
+        "push rbp; push rbx; push r12; push r13; push r14; push r15; push rax"
+    };
+}
+
+macro_rules! restore {
+    () => {
+        "pop r15; pop r15; pop r14; pop r13; pop r12; pop rbx; pop rbp"
+    };
+}
+
+/// Runs `$body` with every register that System V lets it change kept, for `preserve_all` callers.
+macro_rules! preserving_all {
+    ($($body:literal),* $(; $($operands:tt)*)?) => {
+        naked_asm!(
+            "push rbp; mov rbp, rsp",
+            "push rax; push rcx; push rdx; push rsi; push rdi; push r8; push r9; push r10; push r11",
+            "sub rsp, 264",
+            ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15", "movaps [rsp + 16 * \\n], xmm\\n", ".endr",
+            $($body,)*
+            ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15", "movaps xmm\\n, [rsp + 16 * \\n]", ".endr",
+            "add rsp, 264",
+            "pop r11; pop r10; pop r9; pop r8; pop rdi; pop rsi; pop rdx; pop rcx; pop rax",
+            "pop rbp; ret",
+            $($($operands)*)?
+        )
+    };
+}
+
+impl Switch {
+    /// Starts a segment at the top of the native stack.
+    ///
+    /// # Safety
+    /// The entry must be compiled code that these arguments suit, and the stack must have room.
+    #[unsafe(naked)]
+    pub unsafe extern "sysv64" fn enter(
+        &self,
+        function: usize,
+        count: usize,
+        entry: usize,
+    ) -> Reason {
+        naked_asm!(
+            save!(),
+            "mov [rdi + {host}], rsp; mov rsp, [rdi + {native}]",
+            "push rdi; push rdi; xor ebp, ebp",
+            "call rcx",
+            "pop rdi; pop rdi",
+            "mov rsi, rax; mov rdx, rcx; mov ecx, {reason}",
+            "jmp {to_host}",
+            host = const offset_of!(Self, host_top),
+            native = const offset_of!(Self, native_top),
+            reason = const Reason::Return as u32,
+            to_host = sym Self::to_host,
+        )
+    }
+
+    /// Makes the call in which the top segment departed return this value.
+    ///
+    /// # Safety
+    /// There must be such a segment.
+    #[unsafe(naked)]
+    pub unsafe extern "sysv64" fn resume(&self, tag: u64, payload: u64) -> Reason {
+        naked_asm!(
+            save!(),
+            "mov [rdi + {host}], rsp; mov rsp, [rdi + {native}]",
+            restore!(),
+            "mov rax, rsi; mov rcx, rdx; ret",
+            host = const offset_of!(Self, host_top),
+            native = const offset_of!(Self, native_top),
+        )
+    }
+
+    /// Leaves the running segment as it is, and returns from the last `enter` or `resume`.
+    #[unsafe(naked)]
+    unsafe extern "sysv64" fn depart(&self, first: u64, second: u64, reason: Reason) {
+        naked_asm!(save!(), "jmp {to_host}", to_host = sym Self::to_host)
+    }
+
+    #[unsafe(naked)]
+    unsafe extern "sysv64" fn to_host(&self, first: u64, second: u64, reason: Reason) {
+        naked_asm!(
+            "mov [rdi + {message}], rsi; mov [rdi + {message} + 8], rdx",
+            "mov [rdi + {native}], rsp; mov rsp, [rdi + {host}]",
+            restore!(),
+            "mov eax, ecx; ret",
+            host = const offset_of!(Self, host_top),
+            native = const offset_of!(Self, native_top),
+            message = const offset_of!(Self, message),
+        )
+    }
+
+    #[unsafe(naked)]
+    unsafe extern "sysv64" fn depart_for<const REASON: u32>() {
+        naked_asm!("mov ecx, {reason}; jmp {depart}", reason = const REASON, depart = sym Self::depart)
+    }
+
+    /// The answer is left in the first word of the message.
+    #[unsafe(naked)]
+    unsafe extern "sysv64" fn poll() {
+        preserving_all!(
+            "mov ecx, {reason}; call {depart}", "mov rdi, [rbp - 40]; mov [rdi + {message}], rcx";
+            reason = const Reason::Poll as u32, depart = sym Self::depart, message = const offset_of!(Self, message),
+        )
+    }
+
+    /// Calls the shim in `rsi` with the buffer in `rdi`.
+    #[unsafe(naked)]
+    unsafe extern "sysv64" fn cold_call() {
+        preserving_all!("call rsi")
+    }
+
+    #[unsafe(naked)]
+    unsafe extern "sysv64" fn leaf_entry() {
+        naked_asm!("push rax; call {run}; pop rcx; mov rcx, rdx; ret", run = sym Self::run_leaf)
+    }
+
+    unsafe extern "sysv64" fn run_leaf(
+        &self,
+        function: Gc<'static, Function<'static>>,
+        count: usize,
+    ) -> Words {
+        // SAFETY: the machine entered this segment, and the caller has filled the transfer area.
+        let (vm, arguments) = unsafe {
+            (&*self.vm.get(), std::slice::from_raw_parts((*self.vm.get()).transfer().add(1), count))
+        };
+        match catch_unwind(AssertUnwindSafe(|| vm.call_leaf(function, arguments))) {
+            Ok(results) => results.map_or([Tag::THROWN.bits(), 0], |value| value.to_words()).into(),
+            Err(panic) => {
+                // SAFETY: nothing on this stack has a destructor, and the segment is never resumed.
+                unsafe {
+                    self.depart(Box::into_raw(Box::<Panic>::new(panic)) as u64, 0, Reason::Panic)
+                };
+                std::process::abort()
+            }
+        }
+    }
+}
+
+#[repr(C)]
+struct Words(u64, u64);
+
+impl From<[u64; 2]> for Words {
+    fn from([tag, payload]: [u64; 2]) -> Self {
+        Self(tag, payload)
+    }
+}
+
+/// The addresses that compiled code calls.
+#[derive(Clone, Copy)]
+pub struct Stubs {
+    /// The entry point of a function that only the driver can run.
+    pub interpret: usize,
+    /// The entry point of a leaf function.
+    pub leaf: usize,
+    pub exit: usize,
+    pub panic: usize,
+    pub poll: usize,
+    pub cold_call: usize,
+}
+
+impl Stubs {
+    pub fn get() -> Self {
+        let address = |stub: unsafe extern "sysv64" fn()| stub as usize;
+        Self {
+            interpret: address(Switch::depart_for::<{ Reason::Call as u32 }>),
+            leaf: address(Switch::leaf_entry),
+            exit: address(Switch::depart_for::<{ Reason::Exit as u32 }>),
+            panic: address(Switch::depart_for::<{ Reason::Panic as u32 }>),
+            poll: address(Switch::poll),
+            cold_call: address(Switch::cold_call),
+        }
+    }
+}

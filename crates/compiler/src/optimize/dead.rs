@@ -1,0 +1,73 @@
+//! Removes the nodes and the block parameters that nothing needs.
+//!
+//! The stores that initialize an object or a scratch area are needed only if that is.
+
+use porcini_graph::{Block, ControlFlow, Effects, End, Graph, Mutability, Node, Op};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub fn remove_dead_nodes(graph: &mut Graph) {
+    let needed = find_needed(graph);
+    for block in graph.blocks() {
+        graph[block].nodes.retain(|node| needed[node.index()]);
+        if let End::Jump(target) = graph[block].end {
+            let kept = graph[target]
+                .params
+                .iter()
+                .zip(&graph[block].end_inputs)
+                .filter(|(param, _)| needed[param.index()]);
+            graph[block].end_inputs = kept.map(|(_, &argument)| argument).collect();
+        }
+    }
+    for block in graph.blocks().skip(1) {
+        graph[block].params.retain(|param| needed[param.index()]);
+    }
+}
+
+fn find_needed(graph: &Graph) -> Vec<bool> {
+    let flow = ControlFlow::of(graph);
+    let mut pending = Vec::new();
+    let mut initializers: FxHashMap<Node, SmallVec<[Node; 4]>> = FxHashMap::default();
+    let mut params: Vec<Option<(Block, usize)>> = vec![None; graph.node_count()];
+    for &block in &flow.order {
+        let data = &graph[block];
+        data.params
+            .iter()
+            .enumerate()
+            .for_each(|(position, param)| params[param.index()] = Some((block, position)));
+        for &node in &data.nodes {
+            match (graph[node].op, graph[node].inputs.get(1)) {
+                (Op::Store(access), Some(&base))
+                    if access.mutability == Mutability::Immutable
+                        && matches!(graph[base].op, Op::Allocate(_) | Op::Scratch(_)) =>
+                {
+                    initializers.entry(base).or_default().push(node);
+                }
+                (Op::Call(boundary), _) if boundary.effects == Effects::Folds => {}
+                (Op::Store(_) | Op::Barrier(_) | Op::Call(_) | Op::GuestCall | Op::Poll, _) => {
+                    pending.push(node)
+                }
+                _ => {}
+            }
+        }
+        if !matches!(data.end, End::Jump(_)) {
+            pending.extend(&data.end_inputs);
+        }
+    }
+    let mut needed = vec![false; graph.node_count()];
+    while let Some(node) = pending.pop() {
+        if std::mem::replace(&mut needed[node.index()], true) {
+            continue;
+        }
+        pending.extend(&graph[node].inputs);
+        if matches!(graph[node].op, Op::Allocate(_) | Op::Scratch(_)) {
+            pending.extend(initializers.remove(&node).unwrap_or_default());
+        }
+        if let Some((block, position)) = params[node.index()] {
+            pending.extend(
+                flow.predecessors(block).iter().map(|&from| graph.argument(from, position)),
+            );
+        }
+    }
+    needed
+}

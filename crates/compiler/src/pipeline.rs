@@ -1,0 +1,104 @@
+//! The phases that need no heap, and the background thread that runs them.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::time::{Duration, Instant};
+
+use porcini_graph::{Graph, SnippetStore, verify};
+use porcini_heap::Poll;
+
+use crate::backend::{Backend, MachineCode, Target};
+use crate::{Failure, optimize};
+
+/// A graph that partial evaluation has finished.
+pub struct Job {
+    pub graph: Graph,
+    pub target: Target,
+    pub cancelled: Arc<AtomicBool>,
+    /// The start of the names of the files for its graphs.
+    pub dump: Option<PathBuf>,
+    /// Whether to verify after every phase, not only the first.
+    pub is_checked: bool,
+}
+
+pub struct Finished {
+    /// The address of the code object.
+    pub code: usize,
+    pub result: Result<MachineCode, Failure>,
+    pub time: Duration,
+}
+
+/// What one thread keeps between compilations.
+#[derive(Default)]
+pub struct Pipeline {
+    snippets: SnippetStore,
+    backend: Option<Backend>,
+}
+
+impl Pipeline {
+    pub fn run(&mut self, job: Job) -> Finished {
+        let (code, started) = (job.target.code, Instant::now());
+        let result = catch_unwind(AssertUnwindSafe(|| self.phases(job))).unwrap_or_else(|_| {
+            *self = Self::default();
+            Err(Failure::Panicked)
+        });
+        Finished { code, result, time: started.elapsed() }
+    }
+
+    fn phases(&mut self, mut job: Job) -> Result<MachineCode, Failure> {
+        let mut graph = std::mem::take(&mut job.graph);
+        job.after("1-specialize", &mut graph, true)?;
+        graph = optimize::simplify(&graph);
+        job.after("2-simplify", &mut graph, job.is_checked)?;
+        graph = optimize::lower(&graph, &mut self.snippets)?;
+        job.after("3-lower", &mut graph, job.is_checked)?;
+        let backend = match &mut self.backend {
+            Some(backend) => backend,
+            absent => absent.insert(Backend::new(job.is_checked)?),
+        };
+        backend.compile(&graph, &job.target)
+    }
+}
+
+impl Job {
+    fn after(&self, phase: &'static str, graph: &mut Graph, verifies: bool) -> Result<(), Failure> {
+        if self.cancelled.load(Ordering::Relaxed) {
+            return Err(Failure::Cancelled);
+        }
+        optimize::remove_dead_nodes(graph);
+        if let Some(stem) = &self.dump {
+            crate::report::dump(stem, phase, graph);
+        }
+        if verifies {
+            verify(graph).map_err(|error| Failure::Malformed(phase, error))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// The background thread. It ends once this is dropped.
+pub struct Worker {
+    pub jobs: Sender<Job>,
+    pub finished: Receiver<Finished>,
+}
+
+impl Worker {
+    /// It arms the poll whenever it has finished a job.
+    pub fn spawn(poll: Arc<Poll>) -> std::io::Result<Self> {
+        let ((jobs, queue), (results, finished)) = (channel::<Job>(), channel());
+        std::thread::Builder::new().name("porcini-compiler".into()).spawn(move || {
+            let mut pipeline = Pipeline::default();
+            for job in queue {
+                if results.send(pipeline.run(job)).is_err() {
+                    return;
+                }
+                poll.arm();
+            }
+        })?;
+        Ok(Self { jobs, finished })
+    }
+}

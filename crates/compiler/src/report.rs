@@ -1,0 +1,89 @@
+//! `--trace-compilation` and `--dump-graphs`.
+
+use std::fmt::Display;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use porcini_graph::{ExitReason, Graph};
+use porcini_runtime::internal::{Decoded, Start, Vm};
+use porcini_runtime::{Frame, Prototype};
+
+use crate::code::Code;
+
+/// A closed standard error must not stop the guest.
+fn say(message: impl Display) {
+    let _ = writeln!(std::io::stderr(), "[porcini] {message}");
+}
+
+fn name<'a>(prototype: &'a Prototype<'_>) -> &'a str {
+    Some(&*prototype.signature().name)
+        .filter(|name| !name.is_empty())
+        .unwrap_or("anonymous function")
+}
+
+/// Prints a line about a unit of code, if tracing is on.
+pub fn trace<D: Display>(vm: &Vm, event: &str, code: &Code<'_>, detail: impl FnOnce() -> D) {
+    if vm.options.trace_compilation {
+        let prototype = &*code.prototype;
+        let (part, line) = match (code.start, prototype.bytecode()) {
+            (Start::Loop(index), Some(bytecode)) => ("a loop in ", bytecode.line(index)),
+            _ => ("", prototype.signature().line),
+        };
+        say(format_args!(
+            "{event} {part}{} ({}:{line}): {}",
+            name(prototype),
+            prototype.source(),
+            detail()
+        ));
+    }
+}
+
+/// Where and why a frame left compiled code.
+pub fn explain(reason: ExitReason, frame: Frame<'_>) -> String {
+    let prototype = frame.function.prototype();
+    let operation = match prototype.bytecode().map(|code| code.decode(frame.index)) {
+        Some(Decoded::Operation { info, .. }) => info.name,
+        _ => "a call",
+    };
+    let why = match reason {
+        ExitReason::Operands => format!("{operation} met a new kind of operand"),
+        ExitReason::Unreached => "it took a path that had never run".into(),
+        ExitReason::Profile => format!("{operation} met a case that its profile had not seen"),
+        ExitReason::Callee => {
+            "a call reached another function, or had another number of arguments".into()
+        }
+        ExitReason::Result => "a call gave another number of results".into(),
+        ExitReason::Error => "an error was thrown".into(),
+        ExitReason::Invalidated => "the code had been invalidated".into(),
+        ExitReason::Interrupt => "the collector had work for the guest".into(),
+        ExitReason::Stress => "the stress mode asked for it".into(),
+    };
+    format!(
+        "at {}:{} in {}, {why}",
+        prototype.source(),
+        frame.line().unwrap_or(0),
+        name(&prototype)
+    )
+}
+
+/// The start of the file names for one compilation. Only letters and digits of the guest's name
+/// get into it.
+pub fn dump_stem(folder: &Path, number: u64, prototype: &Prototype<'_>) -> PathBuf {
+    let name: String = name(prototype)
+        .chars()
+        .take(40)
+        .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' })
+        .collect();
+    folder.join(format!("{number:04}-{name}"))
+}
+
+pub fn dump(stem: &Path, phase: &str, graph: &Graph) {
+    let path = stem.with_added_extension(format!("{phase}.ir"));
+    let written = stem
+        .parent()
+        .map_or(Ok(()), std::fs::create_dir_all)
+        .and_then(|()| std::fs::write(&path, graph.to_string()));
+    if let Err(error) = written {
+        say(format_args!("cannot write {}: {error}", path.display()));
+    }
+}

@@ -1,0 +1,277 @@
+//! Evaluates guest calls: finds the callee, then inlines it or calls its entry point.
+
+use porcini_graph::{End, ExitReason, Moment, Node, Op, Type, Values};
+use porcini_heap::internal::RawObject;
+use porcini_heap::{Gc, Tag};
+use porcini_runtime::Prototype;
+use porcini_runtime::internal::{Decoded, Operand};
+
+use super::flow::{Activation, Returns, assign};
+use super::{Evaluator, PrototypeRef, Result, bytecode, sequences};
+use crate::native::Stubs;
+
+/// The longest list that is taken apart into separate arguments.
+const MAX_UNROLLED: u64 = 16;
+
+pub(super) struct Call {
+    /// The instruction that makes it.
+    pub index: usize,
+    pub callee: Node,
+    pub arguments: Values,
+    /// A list of further arguments.
+    pub rest: Option<Node>,
+    pub is_tail: bool,
+    pub keeps_all: bool,
+}
+
+impl Evaluator<'_> {
+    pub(super) fn call_instruction(
+        &mut self,
+        frame: &mut Activation,
+        index: usize,
+        mut registers: Values,
+        call: Decoded<'_>,
+    ) -> Result {
+        let Decoded::Call { parts, spreads, is_tail, result, keeps_all } = call else {
+            unreachable!()
+        };
+        let code = bytecode(frame.prototype);
+        let instruction = &code.instructions()[index];
+        let in_place = parts.iter().filter(
+            |part| matches!(part, Operand::Register(register) if *register >= instruction.window()),
+        );
+        registers.truncate(instruction.window() + in_place.count());
+        let state = self.begin_instruction(frame, index, &registers)?;
+        let mut arguments: Values =
+            parts.iter().map(|&part| self.operand(&registers, part)).collect();
+        let (callee, mut rest) =
+            (arguments.remove(0), if spreads { arguments.pop() } else { None });
+
+        match code.sole_callee(index) {
+            Err(false) => self.assembler.end(End::Exit(ExitReason::Unreached), &[state]),
+            // What this code knows about the callee is better than what the site has seen.
+            Ok(prototype) if self.known_prototype(callee)?.is_none() => {
+                self.guard_callee(callee, prototype, state)?
+            }
+            _ => {}
+        }
+        if let Some(list) = rest {
+            if !instruction.has_spread_many() {
+                let other = self.require(sequences::is_single::twin, &[list])?;
+                self.exit(other, ExitReason::Callee, &[state]);
+                arguments.extend(rest.take());
+            } else if let Some(values) = self.unroll(list)? {
+                arguments.extend(values);
+                rest = None;
+            }
+        }
+        registers.truncate(instruction.window());
+        self.call(
+            frame,
+            Call { index, callee, arguments, rest, is_tail, keeps_all },
+            registers,
+            result,
+        )
+    }
+
+    /// The values of a list whose length is known.
+    fn unroll(&mut self, list: Node) -> Result<Option<Values>> {
+        let length = self.compute(sequences::length::twin, &[list])?;
+        let Some(length) = self.assembler.known(length).filter(|&length| length <= MAX_UNROLLED)
+        else {
+            return Ok(None);
+        };
+        let nth = |index| {
+            let index = self.assembler.int(index);
+            self.compute(sequences::nth::twin, &[list, index])
+        };
+        (0..length).map(nth).collect::<Result<_>>().map(Some)
+    }
+
+    /// The function in a value that is known to be one.
+    fn known_function(&self, callee: Node) -> Option<Node> {
+        let (tag, function) = self.assembler.graph().boxed(self.assembler.resolve(callee))?;
+        (self.assembler.known(tag)? == Tag::FUNCTION.bits())
+            .then(|| self.assembler.resolve(function))
+    }
+
+    fn known_prototype(&mut self, callee: Node) -> Result<Option<PrototypeRef>> {
+        let Some(function) = self.known_function(callee) else { return Ok(None) };
+        let prototype = self.compute(sequences::prototype::twin, &[function])?;
+        let address = self.assembler.known(prototype).filter(|&address| address != 0);
+        // SAFETY: it is the constant value of a function's prototype.
+        Ok(address.map(|address| unsafe { Gc::from_raw(RawObject::at(address as usize)) }))
+    }
+
+    fn guard_callee(&mut self, callee: Node, prototype: PrototypeRef, state: Node) -> Result {
+        let mut others = self.require(sequences::is_function::twin, &[callee])?;
+        let function = self.assembler.assume_tag(callee, Tag::FUNCTION.bits());
+        // Knowing the closure too makes its captured variables constants.
+        let (node, expected) = match Prototype::sole_closure(prototype, self.vm.cx()) {
+            Some((closure, _)) => (function, closure.raw()),
+            None => (self.compute(sequences::prototype::twin, &[function])?, prototype.raw()),
+        };
+        others.extend(self.require_equal(node, expected.address() as u64));
+        self.exit(others, ExitReason::Callee, &[state]);
+        Ok(())
+    }
+
+    /// Makes a call from the current path, puts its result in a register, and goes on after it.
+    pub(super) fn call(
+        &mut self,
+        frame: &mut Activation,
+        call: Call,
+        mut registers: Values,
+        result: usize,
+    ) -> Result {
+        if !self.assembler.is_reachable() {
+            return Ok(());
+        }
+        let awaiting = self.state(frame, Moment::Awaiting, call.index, &registers);
+        let wants_one = !call.keeps_all;
+        let expects_one = wants_one
+            && !bytecode(frame.prototype).instructions()[call.index].has_adjusted_results();
+        let target = self
+            .known_prototype(call.callee)?
+            .filter(|&target| call.rest.is_none() && self.should_inline(target, registers.len()));
+        let returns = match target.zip(self.known_function(call.callee)) {
+            Some((target, function)) if call.is_tail && !target.is_builtin() => {
+                let returns =
+                    self.inline_call(target, function, &call.arguments, frame.caller, 0)?;
+                frame.returns.edges.extend(returns.edges);
+                frame.returns.may_be_list |= returns.may_be_list;
+                return Ok(());
+            }
+            Some((target, function)) => self.inline_call(
+                target,
+                function,
+                &call.arguments,
+                Some(awaiting),
+                registers.len(),
+            )?,
+            None => self.call_entry(frame, &call, awaiting, expects_one)?,
+        };
+        let Some(&(mut value)) = self.assembler.merge(returns.edges).first() else { return Ok(()) };
+        if expects_one && returns.may_be_list {
+            let other = self.require(sequences::is_single::twin, &[value])?;
+            self.exit(other, ExitReason::Result, &[awaiting, value]);
+        } else if wants_one && returns.may_be_list {
+            let first = self.assembler.int(0);
+            value = self.compute(sequences::nth::twin, &[value, first])?;
+        }
+        assign(&mut registers, result, value);
+        self.go_to(frame, call.index + 1, &registers);
+        Ok(())
+    }
+
+    fn inline_call(
+        &mut self,
+        target: PrototypeRef,
+        function: Node,
+        arguments: &[Node],
+        caller: Option<Node>,
+        caller_registers: usize,
+    ) -> Result<Returns> {
+        let (named, extra) = arguments.split_at(arguments.len().min(target.parameters()));
+        let mut registers = Values::from_slice(named);
+        registers.resize(target.parameters(), self.value(target.padding()));
+        if target.signature().variadic {
+            let (cx, [start, length]) = (self.cx(), self.slice(extra));
+            registers.push(self.compute(sequences::list::twin, &[cx, start, length])?);
+        }
+        self.inlined_calls += 1;
+        self.outer_registers += caller_registers;
+        let returns = self.evaluate(Activation::new(target, function, caller), 0, &registers);
+        self.outer_registers -= caller_registers;
+        returns
+    }
+
+    /// Calls without inlining. A tail call's results become the frame's own, and are not returned here.
+    fn call_entry(
+        &mut self,
+        frame: &mut Activation,
+        call: &Call,
+        awaiting: Node,
+        expects_one: bool,
+    ) -> Result<Returns> {
+        let count = self.pass_arguments(call, awaiting)?;
+        let not_function = self.require(sequences::is_function::twin, &[call.callee])?;
+        let function = self.assembler.assume_tag(call.callee, Tag::FUNCTION.bits());
+        let entry = self.compute(sequences::entry::twin, &[function])?;
+        let mut targets = Vec::new();
+        if call.is_tail {
+            for path in self.require(sequences::replaces_frame::twin, &[function])? {
+                targets.push(porcini_graph::Edge {
+                    path,
+                    values: [entry, function].into_iter().collect(),
+                });
+            }
+            match frame.caller {
+                None => self.assembler.end(End::TailCall, &[entry, function, count]),
+                Some(caller) => {
+                    let results = self.guest_call(caller, [entry, function, count], false)?;
+                    frame.returns.edges.extend(self.assembler.leave_with(&[results]));
+                    frame.returns.may_be_list = true;
+                }
+            }
+        }
+        targets.extend(self.assembler.leave_with(&[entry, function]));
+        for path in not_function {
+            self.assembler.enter(Some(path));
+            self.write_transfer(0, call.callee);
+            let through_driver = [
+                self.assembler.int(Stubs::get().interpret as u64),
+                self.assembler.constant(Type::Ref, 0),
+            ];
+            targets.extend(self.assembler.leave_with(&through_driver));
+        }
+        let [entry, function] = self.assembler.merge(targets)[..] else {
+            return Ok(Returns::default());
+        };
+        let results = self.guest_call(awaiting, [entry, function, count], expects_one)?;
+        Ok(Returns {
+            edges: self.assembler.leave_with(&[results]).into_iter().collect(),
+            may_be_list: !expects_one,
+        })
+    }
+
+    /// Fills the transfer area, and gives the number of arguments.
+    fn pass_arguments(&mut self, call: &Call, awaiting: Node) -> Result<Node> {
+        (1..)
+            .zip(&call.arguments)
+            .for_each(|(slot, &argument)| self.write_transfer(slot, argument));
+        let leading = self.assembler.int(call.arguments.len() as u64);
+        let Some(rest) = call.rest else { return Ok(leading) };
+        let (cx, first) = (self.cx(), self.address(self.vm.transfer().wrapping_add(1)));
+        let [fits, count] =
+            self.inline(sequences::spread_all::twin, &[cx, first, leading, rest])?[..]
+        else {
+            return Ok(leading);
+        };
+        let (passed, too_many) = self.assembler.branch(fits);
+        self.assembler.enter(too_many);
+        self.throw(awaiting);
+        self.assembler.enter(passed);
+        Ok(count)
+    }
+
+    /// The call itself. One test of the result covers errors and, if wanted, lists.
+    fn guest_call(
+        &mut self,
+        waiting: Node,
+        [entry, function, count]: [Node; 3],
+        expects_one: bool,
+    ) -> Result<Node> {
+        let results =
+            self.assembler.emit(Op::GuestCall, Type::Value, &[waiting, entry, function, count]);
+        let mut unexpected = if expects_one {
+            self.require(sequences::is_single::twin, &[results])?
+        } else {
+            self.require(sequences::has_succeeded::twin, &[results])?
+        };
+        unexpected.extend(self.require_valid());
+        self.assembler.take_boundary_effects();
+        self.exit(unexpected, ExitReason::Result, &[waiting, results]);
+        Ok(results)
+    }
+}

@@ -1,0 +1,238 @@
+//! The order in which one function's instructions are evaluated.
+//!
+//! Paths wait at the instruction that they have reached, and the first such instruction goes next,
+//! so all its forward predecessors are done. A loop is evaluated twice if it is entered in the
+//! middle, or is worth peeling: first with its back edges waiting, then from its top as a real
+//! loop. So the graph is reducible whatever the bytecode is, and whatever the first iteration has
+//! checked or loaded need not be again.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use porcini_graph::{Block, Clobbers, Edge, End, ExitReason, Moment, Node, Op, Type, Values};
+use porcini_heap::{Poll, Tag};
+use porcini_runtime::internal::{Decoded, Start};
+
+use super::loops::{self, Loop};
+use super::{Evaluator, PrototypeRef, Result, bytecode};
+
+/// One evaluation of a function's bytecode.
+pub(super) struct Activation {
+    pub prototype: PrototypeRef,
+    pub function: Node,
+    /// The state of the frame that waits for this one, if that is part of the same code.
+    pub caller: Option<Node>,
+    pub returns: Returns,
+    /// The paths at each instruction, with their registers.
+    waiting: BTreeMap<usize, Vec<Edge>>,
+    open_loops: Vec<OpenLoop>,
+}
+
+/// The paths that have returned, each with its result.
+#[derive(Default)]
+pub(super) struct Returns {
+    pub edges: Vec<Edge>,
+    /// Whether any result may be other than one value.
+    pub may_be_list: bool,
+}
+
+struct OpenLoop {
+    top: usize,
+    live: usize,
+    written: Vec<usize>,
+    /// Absent during a first pass, whose back edges are kept for the second.
+    header: Option<Block>,
+    back_edges: Vec<Edge>,
+}
+
+impl Activation {
+    pub fn new(prototype: PrototypeRef, function: Node, caller: Option<Node>) -> Self {
+        Self {
+            prototype,
+            function,
+            caller,
+            returns: Returns::default(),
+            waiting: BTreeMap::new(),
+            open_loops: Vec::new(),
+        }
+    }
+
+    fn first_waiting(&self, range: RangeInclusive<usize>) -> Option<usize> {
+        (!range.is_empty())
+            .then(|| self.waiting.range(range).next())
+            .flatten()
+            .map(|(&index, _)| index)
+    }
+}
+
+pub(super) fn assign(registers: &mut Values, register: usize, value: Node) {
+    // A register that has only just come into use is the next one.
+    registers.resize(registers.len().max(register + 1), value);
+    registers[register] = value;
+}
+
+impl Evaluator<'_> {
+    /// Evaluates a function from the current path, which it consumes.
+    pub(super) fn evaluate(
+        &mut self,
+        mut frame: Activation,
+        start: usize,
+        registers: &[Node],
+    ) -> Result<Returns> {
+        let code = bytecode(frame.prototype);
+        // The code refers into the prototype, so it must not outlive it.
+        self.object(frame.prototype.raw());
+        self.inlining.push(frame.prototype);
+        self.go_to(&mut frame, start, registers);
+        self.run_range(&mut frame, &loops::find(code), 0..=code.instructions().len())?;
+        self.inlining.pop();
+        Ok(frame.returns)
+    }
+
+    /// Parks the current path at an instruction that lies ahead.
+    pub(super) fn go_to(&mut self, frame: &mut Activation, index: usize, registers: &[Node]) {
+        if let Some(edge) = self.assembler.leave_with(registers) {
+            frame.waiting.entry(index).or_default().push(edge);
+        }
+    }
+
+    fn merge_at(&mut self, frame: &mut Activation, index: usize) -> Values {
+        let mut edges = frame.waiting.remove(&index).unwrap_or_default();
+        let live = edges.iter().map(|edge| edge.values.len()).min().unwrap_or(0);
+        edges.iter_mut().for_each(|edge| edge.values.truncate(live));
+        self.assembler.merge(edges)
+    }
+
+    /// `loops` are those that lie within the range.
+    fn run_range(
+        &mut self,
+        frame: &mut Activation,
+        mut loops: &[Loop],
+        range: RangeInclusive<usize>,
+    ) -> Result {
+        while let Some(index) = frame.first_waiting(range.clone()) {
+            loops = &loops[loops.iter().take_while(|passed| passed.last < index).count()..];
+            match loops.split_first().filter(|(outermost, _)| outermost.top <= index) {
+                Some((outermost, later)) => {
+                    let inner =
+                        &later[..later.partition_point(|other| other.top <= outermost.last)];
+                    self.run_loop(frame, outermost, inner)?;
+                }
+                None => {
+                    let registers = self.merge_at(frame, index);
+                    self.instruction(frame, index, registers)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn run_loop(&mut self, frame: &mut Activation, this: &Loop, inner: &[Loop]) -> Result {
+        let has_side_entrance = frame.first_waiting(this.top + 1..=this.last).is_some();
+        // On entry from the interpreter nothing is known about the registers.
+        let is_entered = frame.caller.is_none()
+            && matches!(self.code.start, Start::Loop(edge) if edge == this.last);
+        let peels = !self.is_peeling
+            && !this.has_inner
+            && (is_entered || self.is_worth_peeling(frame.prototype, this));
+        if has_side_entrance || peels {
+            let was_peeling = self.is_peeling;
+            self.is_peeling |= peels;
+            let back_edges = self.run_pass(frame, this, inner, None)?;
+            self.is_peeling = was_peeling;
+            if back_edges.is_empty() {
+                return Ok(());
+            }
+            frame.waiting.insert(this.top, back_edges);
+        }
+        let mut registers = self.merge_at(frame, this.top);
+        registers.truncate(this.live);
+        self.begin_instruction(frame, this.top, &registers)?;
+        let mut carried: Values =
+            this.written.iter().map(|&register| registers[register]).collect();
+        let header = self.assembler.begin_loop(&mut carried, &Clobbers::Everything);
+        this.written.iter().zip(carried).for_each(|(&register, param)| registers[register] = param);
+        self.go_to(frame, this.top, &registers);
+        self.run_pass(frame, this, inner, Some(header)).map(drop)
+    }
+
+    fn run_pass(
+        &mut self,
+        frame: &mut Activation,
+        this: &Loop,
+        inner: &[Loop],
+        header: Option<Block>,
+    ) -> Result<Vec<Edge>> {
+        frame.open_loops.push(OpenLoop {
+            top: this.top,
+            live: this.live,
+            written: this.written.clone(),
+            header,
+            back_edges: Vec::new(),
+        });
+        self.run_range(frame, inner, this.top..=this.last)?;
+        Ok(frame.open_loops.pop().map(|open| open.back_edges).unwrap_or_default())
+    }
+
+    /// Ends the current path with a back edge, through a safepoint.
+    pub(super) fn loop_back(&mut self, frame: &mut Activation, top: usize, registers: &[Node]) {
+        let open = frame
+            .open_loops
+            .iter_mut()
+            .rfind(|open| open.top == top)
+            .expect("a back edge is inside its loop");
+        let registers = &registers[..open.live];
+        let Some(header) = open.header else {
+            return open.back_edges.extend(self.assembler.leave_with(registers));
+        };
+        let carried: Values = open.written.iter().map(|&register| registers[register]).collect();
+        let poll = self.address(std::sync::Arc::as_ptr(self.vm.heap.poll()));
+        let word = self.assembler.emit(Op::Load(Self::transfer_access(0)), Type::Int, &[poll]);
+        let quiet = self.require_equal(word, Poll::ARMED as u64);
+        let state = self.state(frame, Moment::Before, top, registers);
+        let must_exit = self.assembler.emit(Op::Poll, Type::Choice, &[state]);
+        let interrupted = self.require_equal(must_exit, 0).into_iter().chain(self.require_valid());
+        self.exit(interrupted, ExitReason::Interrupt, &[state]);
+        self.assembler.loop_back(header, &carried);
+        self.assembler.enter(quiet);
+        self.assembler.loop_back(header, &carried);
+    }
+
+    fn instruction(
+        &mut self,
+        frame: &mut Activation,
+        index: usize,
+        mut registers: Values,
+    ) -> Result {
+        match bytecode(frame.prototype).decode(index) {
+            Decoded::Move { to, from } => {
+                let value = self.operand(&registers, from);
+                assign(&mut registers, to, value);
+                self.go_to(frame, index + 1, &registers);
+            }
+            Decoded::Jump(to) => self.go_to(frame, to, &registers),
+            Decoded::Loop(top) => self.loop_back(frame, top, &registers),
+            Decoded::Return { value, is_single } => {
+                let result = self.operand(&registers, value);
+                frame.returns.may_be_list |= !is_single;
+                frame.returns.edges.extend(self.assembler.leave_with(&[result]));
+            }
+            // Only the interpreter enters a handler, but a hot loop in one can lead here.
+            Decoded::Rethrow(_) => {
+                let state = self.begin_instruction(frame, index, &registers)?;
+                self.assembler.end(End::Exit(ExitReason::Error), &[state]);
+            }
+            call @ Decoded::Call { .. } => self.call_instruction(frame, index, registers, call)?,
+            operation @ Decoded::Operation { .. } => {
+                self.operation(frame, index, registers, operation)?
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends the current path in the error that is pending.
+    pub(super) fn throw(&mut self, awaiting: Node) {
+        let thrown = self.assembler.constant_words(Type::Value, &[Tag::THROWN.bits(), 0]);
+        self.assembler.end(End::Exit(ExitReason::Error), &[awaiting, thrown]);
+    }
+}

@@ -1,0 +1,299 @@
+//! Partial evaluation: the interpreter, run on a function's bytecode at compile time.
+//!
+//! Registers hold nodes in place of values. For an operation, the snippet of its `execute` function
+//! is decoded with the site as a constant, so only the active specializations and their cached
+//! values remain. Where the snippet declines, the code exits to the interpreter, which widens the
+//! site. This module knows the instructions that transfer control, and no operation.
+
+mod calls;
+mod flow;
+mod inlining;
+mod loops;
+mod operation;
+mod sequences;
+
+use porcini_graph::stage::{Callee, snippet_of};
+use porcini_graph::{
+    Access, AliasClass, Assembler, Binary, Edge, End, ExitReason, Graph, Location, Moment,
+    Mutability, Node, Op, Path, SnippetStore, Type, Values, Width,
+};
+use porcini_heap::internal::RawObject;
+use porcini_heap::{Assumption, Gc, Value};
+use porcini_runtime::Prototype;
+use porcini_runtime::internal::{Bytecode, Operand, Start, Vm};
+
+use crate::Failure;
+use crate::code::CodeRef;
+use crate::native::Switch;
+use flow::Activation;
+
+/// A graph with more nodes than this is given up.
+const MAX_NODES: usize = 400_000;
+
+type PrototypeRef = Gc<'static, Prototype<'static>>;
+type Result<T = ()> = std::result::Result<T, Failure>;
+
+/// The graph of a function or a loop. Its parameters are the function and the argument count.
+pub struct Specialized {
+    pub graph: Graph,
+    pub assumptions: Vec<Gc<'static, Assumption<'static>>>,
+    /// The objects that it refers to or into.
+    pub constants: Vec<RawObject>,
+    pub inlined_calls: u64,
+}
+
+struct Evaluator<'a> {
+    vm: &'a Vm,
+    code: CodeRef,
+    switch: &'a Switch,
+    snippets: &'a mut SnippetStore,
+    assembler: Assembler,
+    /// The prototypes being evaluated, outermost first.
+    inlining: Vec<PrototypeRef>,
+    /// The registers of all their frames but the last.
+    outer_registers: usize,
+    inlined_calls: u64,
+    /// Whether the code being made is a peeled iteration, and so runs once.
+    is_peeling: bool,
+}
+
+/// Every object must be old.
+pub fn specialize(vm: &Vm, code: CodeRef, switch: &Switch) -> Result<Specialized> {
+    let mut evaluator = Evaluator {
+        vm,
+        code,
+        switch,
+        snippets: &mut vm.snippets.borrow_mut(),
+        // SAFETY: the constants come from this thread's heap, where nothing young is reachable.
+        assembler: unsafe { Assembler::reading_memory() },
+        inlining: Vec::new(),
+        outer_registers: 0,
+        inlined_calls: 0,
+        is_peeling: false,
+    };
+    evaluator.root()?;
+    let Evaluator { assembler, inlined_calls, .. } = evaluator;
+    // SAFETY: these constants are addresses of live objects.
+    let object = |address: u64| unsafe { RawObject::at(address as usize) };
+    // SAFETY: only an assumption has such a flag, and it comes first in it.
+    let assumptions =
+        assembler.assumptions().iter().map(|&flag| unsafe { Gc::from_raw(object(flag)) }).collect();
+    let graph = assembler.finish();
+    let references = graph.instructions().filter(|&node| graph[node].ty == Type::Ref);
+    let constants = references
+        .filter_map(|node| graph.constant(node))
+        .filter(|&address| address != 0)
+        .map(object)
+        .collect();
+    Ok(Specialized { graph, assumptions, constants, inlined_calls })
+}
+
+fn bytecode(prototype: PrototypeRef) -> &'static Bytecode<'static> {
+    prototype.as_ref().bytecode().expect("only bytecode is evaluated")
+}
+
+impl Evaluator<'_> {
+    fn root(&mut self) -> Result {
+        let prototype = self.code.prototype;
+        let (mut function, count) =
+            (self.assembler.parameter(Type::Ref), self.assembler.parameter(Type::Int));
+        if let Some((closure, is_sole)) = Prototype::sole_closure(prototype, self.vm.cx()) {
+            let assumption = self.object(is_sole.raw());
+            self.inline(sequences::rely_on::twin, &[assumption])?;
+            function = self.object(closure.raw());
+        }
+        let (start, registers) = match self.code.start {
+            Start::Call => (0, self.receive_arguments(count)?),
+            Start::Loop(back_edge) => {
+                let code = bytecode(prototype);
+                let top = code.decode(back_edge).jump_target().expect("a loop ends in a jump");
+                (
+                    top,
+                    (1..=code.instructions()[back_edge].window())
+                        .map(|slot| self.read_transfer(slot))
+                        .collect(),
+                )
+            }
+        };
+        for edge in
+            self.evaluate(Activation::new(prototype, function, None), start, &registers)?.edges
+        {
+            let result = self.assembler.merge([edge]);
+            self.assembler.end(End::Return, &result);
+        }
+        Ok(())
+    }
+
+    fn receive_arguments(&mut self, count: Node) -> Result<Values> {
+        let prototype = self.code.prototype;
+        let (first, named) = (
+            self.address(self.vm.transfer().wrapping_add(1)),
+            self.assembler.int(prototype.parameters() as u64),
+        );
+        let padding = self.value(prototype.padding());
+        self.inline(sequences::pad_arguments::twin, &[first, count, named, padding])?;
+        let mut registers: Values =
+            (1..=prototype.parameters()).map(|slot| self.read_transfer(slot)).collect();
+        if prototype.signature().variadic {
+            let cx = self.cx();
+            registers
+                .extend(self.inline(sequences::extra_arguments::twin, &[cx, first, count, named])?);
+        }
+        Ok(registers)
+    }
+
+    fn address<T>(&mut self, pointer: *const T) -> Node {
+        self.assembler.int(pointer as u64)
+    }
+
+    fn cx(&mut self) -> Node {
+        self.address(&self.vm.heap)
+    }
+
+    fn object(&mut self, object: RawObject) -> Node {
+        self.assembler.constant(Type::Ref, object.address() as u64)
+    }
+
+    fn value(&mut self, value: Value<'_>) -> Node {
+        self.assembler.constant_words(Type::Value, &value.to_words())
+    }
+
+    fn operand(&mut self, registers: &[Node], operand: Operand<'_>) -> Node {
+        match operand {
+            Operand::Register(register) => registers[register],
+            Operand::Constant(value) => self.value(value),
+        }
+    }
+
+    /// Decodes a staged function that returns, and merges its results.
+    fn inline<C: Callee>(
+        &mut self,
+        twin: impl FnOnce() -> C,
+        arguments: &[Node],
+    ) -> Result<Values> {
+        let returns = self.snippets.decode(&mut self.assembler, snippet_of(twin), arguments)?;
+        Ok(self.assembler.merge(returns))
+    }
+
+    /// As `inline`, for a function with one result.
+    fn compute<C: Callee>(&mut self, twin: impl FnOnce() -> C, arguments: &[Node]) -> Result<Node> {
+        let results = self.inline(twin, arguments)?;
+        Ok(results.first().copied().unwrap_or_else(|| self.assembler.int(0)))
+    }
+
+    /// Splits off the paths on which a staged predicate is false, and goes on where it is true.
+    fn require<C: Callee<Output = bool>>(
+        &mut self,
+        twin: impl FnOnce() -> C,
+        arguments: &[Node],
+    ) -> Result<Vec<Path>> {
+        let (mut passed, mut failed) = (Vec::new(), Vec::new());
+        for edge in self.snippets.decode(&mut self.assembler, snippet_of(twin), arguments)? {
+            let truth = self.assembler.merge([edge])[0];
+            failed.extend(self.assembler.guard(truth));
+            passed.extend(self.assembler.leave_with(&[]));
+        }
+        self.assembler.merge(passed);
+        Ok(failed)
+    }
+
+    /// Splits off the path on which a node is not this constant.
+    fn require_equal(&mut self, node: Node, bits: u64) -> Option<Path> {
+        let expected = self.assembler.constant(self.assembler.graph()[node].ty, bits);
+        let is_equal = self.assembler.binary(Binary::Eq, node, expected);
+        self.assembler.guard(is_equal)
+    }
+
+    /// The transfer area is written just before a call, and read just after one.
+    fn transfer_access(slot: usize) -> Access {
+        let at = Location {
+            offset: (slot * size_of::<Value>()) as i32,
+            scale: 0,
+            class: AliasClass::ANY,
+        };
+        Access { at, width: Width::Full, mutability: Mutability::Volatile }
+    }
+
+    fn read_transfer(&mut self, slot: usize) -> Node {
+        let base = self.address(self.vm.transfer());
+        self.assembler.emit(Op::Load(Self::transfer_access(slot)), Type::Value, &[base])
+    }
+
+    fn write_transfer(&mut self, slot: usize, value: Node) {
+        let base = self.address(self.vm.transfer());
+        self.assembler.emit(Op::Store(Self::transfer_access(slot)), Type::None, &[value, base]);
+    }
+
+    /// The address and the length of a slice with these values. Loads from it fold to them.
+    fn slice(&mut self, values: &[Node]) -> [Node; 2] {
+        let start = match values.len() {
+            0 => self.assembler.int(align_of::<Value>() as u64),
+            count => self.assembler.emit(
+                Op::Scratch((count * size_of::<Value>()) as u32),
+                Type::Int,
+                &[],
+            ),
+        };
+        for (index, &value) in values.iter().enumerate() {
+            let access =
+                Access { mutability: Mutability::Immutable, ..Self::transfer_access(index) };
+            self.assembler.emit(Op::Store(access), Type::None, &[value, start]);
+        }
+        [start, self.assembler.int(values.len() as u64)]
+    }
+
+    fn state(
+        &mut self,
+        frame: &Activation,
+        moment: Moment,
+        index: usize,
+        registers: &[Node],
+    ) -> Node {
+        let inputs: Values =
+            frame.caller.iter().chain([&frame.function]).chain(registers).copied().collect();
+        self.assembler.emit(Op::State(moment, index as u32), Type::State, &inputs)
+    }
+
+    /// Ends some paths in one exit, and leaves the current path as it was.
+    fn exit(&mut self, paths: impl IntoIterator<Item = Path>, reason: ExitReason, inputs: &[Node]) {
+        let current = self.assembler.leave();
+        self.assembler.merge(paths.into_iter().map(|path| Edge { path, values: Values::new() }));
+        self.assembler.end(End::Exit(reason), inputs);
+        self.assembler.enter(current);
+    }
+
+    /// Splits off the paths on which the code has been invalidated.
+    fn require_valid(&mut self) -> Option<Path> {
+        let flag = self.assembler.int(self.code.validity.raw().address() as u64);
+        let holds = self.assembler.emit(
+            Op::Load(Access { width: Width::U8, ..Self::transfer_access(0) }),
+            Type::Choice,
+            &[flag],
+        );
+        self.assembler.guard(holds)
+    }
+
+    /// Makes the state before an instruction, and the checks that are due there.
+    fn begin_instruction(
+        &mut self,
+        frame: &Activation,
+        index: usize,
+        registers: &[Node],
+    ) -> Result<Node> {
+        if self.assembler.graph().node_count() > MAX_NODES {
+            return Err(Failure::TooLarge);
+        }
+        let state = self.state(frame, Moment::Before, index, registers);
+        self.assembler.set_restart_point(Some(state));
+        if self.assembler.take_boundary_effects() {
+            let invalid = self.require_valid();
+            self.exit(invalid, ExitReason::Invalidated, &[state]);
+        }
+        if self.vm.options.stress.deopt {
+            let countdown = self.address(&self.switch.countdown);
+            let due = self.require(sequences::count_down::twin, &[countdown])?;
+            self.exit(due, ExitReason::Stress, &[state]);
+        }
+        Ok(state)
+    }
+}

@@ -1,0 +1,146 @@
+//! The fixed sequences around calls, written as staged Rust like any operation.
+
+#![expect(dead_code, reason = "only their twins are used")]
+
+use porcini_heap::{Assumption, Cx, Gc, IntoValue, Tag, Value, Values, Volatile};
+use porcini_macros::{boundary, staged};
+use porcini_runtime::{Function, Prototype, Runtime};
+
+#[staged]
+pub fn rely_on<'gc>(assumption: Gc<'gc, Assumption<'gc>>) -> bool {
+    assumption.holds()
+}
+
+/// False once the count has run out.
+#[staged]
+pub fn count_down(countdown: &Volatile<u32>) -> bool {
+    let left = countdown.get();
+    countdown.set(left.wrapping_sub(1));
+    left != 0
+}
+
+/// # Safety
+/// The transfer area's arguments must start at `first`.
+#[staged]
+pub unsafe fn pad_arguments<'gc>(
+    first: *mut Value<'gc>,
+    count: usize,
+    named: usize,
+    padding: Value<'gc>,
+) {
+    if count < named {
+        // SAFETY: the caller's contract.
+        unsafe { fill(first, count, named, padding) }
+    }
+}
+
+#[boundary(pure, cold)]
+unsafe fn fill<'gc>(first: *mut Value<'gc>, from: usize, to: usize, padding: Value<'gc>) {
+    // SAFETY: the transfer area holds any frame's parameters.
+    (from..to).for_each(|index| unsafe { first.add(index).write(padding) });
+}
+
+/// # Safety
+/// That many arguments must start at `first`.
+#[staged]
+pub unsafe fn extra_arguments<'gc>(
+    cx: Cx<'gc>,
+    first: *mut Value<'gc>,
+    count: usize,
+    named: usize,
+) -> Values<'gc> {
+    // SAFETY: the caller's contract.
+    if count <= named {
+        Values::NONE
+    } else {
+        unsafe { gather(cx, first.wrapping_add(named), count - named) }
+    }
+}
+
+#[boundary(pure)]
+unsafe fn gather<'gc>(cx: Cx<'gc>, first: *mut Value<'gc>, count: usize) -> Values<'gc> {
+    // SAFETY: that many arguments are there.
+    Values::unrolled(cx, unsafe { std::slice::from_raw_parts(first, count) })
+}
+
+/// Copies a list to the transfer area, and gives the total number of arguments. With too many it
+/// raises an error, and gives none.
+///
+/// # Safety
+/// The transfer area's arguments must start at `first`.
+#[staged]
+pub unsafe fn spread_all<'gc>(
+    cx: Cx<'gc>,
+    first: *mut Value<'gc>,
+    leading: usize,
+    rest: Values<'gc>,
+) -> Option<usize> {
+    // SAFETY: the caller's contract.
+    if rest.is_empty() { Some(leading) } else { unsafe { spread(cx, first, leading, rest) } }
+}
+
+#[boundary(pure)]
+unsafe fn spread<'gc>(
+    cx: Cx<'gc>,
+    first: *mut Value<'gc>,
+    leading: usize,
+    rest: Values<'gc>,
+) -> Option<usize> {
+    if rest.len() > Values::MAX {
+        let _ = cx.fault("stack overflow");
+        return None;
+    }
+    // SAFETY: the transfer area holds that many after any frame's arguments.
+    unsafe { first.add(leading).copy_from_nonoverlapping(rest.as_slice().as_ptr(), rest.len()) };
+    Some(leading + rest.len())
+}
+
+#[staged]
+pub fn list<'gc>(cx: Cx<'gc>, values: &[Value<'gc>]) -> Values<'gc> {
+    Values::unrolled(cx, values)
+}
+
+#[staged]
+pub fn length<'gc>(list: Values<'gc>) -> usize {
+    list.len()
+}
+
+#[staged]
+pub fn nth<'gc>(list: Values<'gc>, index: usize) -> Value<'gc> {
+    list.get(index)
+}
+
+#[staged]
+pub fn is_single<'gc>(results: Values<'gc>) -> bool {
+    results.into_value().tag().is_single()
+}
+
+#[staged]
+pub fn has_succeeded<'gc>(results: Value<'gc>) -> bool {
+    results.tag() != Tag::THROWN
+}
+
+#[staged]
+pub fn is_true<'gc>(value: Value<'gc>) -> bool {
+    !value.is_nil_or_false()
+}
+
+#[staged]
+pub fn is_function<'gc>(value: Value<'gc>) -> bool {
+    value.tag() == Tag::FUNCTION
+}
+
+#[staged]
+pub fn prototype<'gc>(function: Gc<'gc, Function<'gc>>) -> Gc<'gc, Prototype<'gc>> {
+    function.prototype()
+}
+
+#[staged]
+pub fn entry<'gc>(function: Gc<'gc, Function<'gc>>) -> usize {
+    function.prototype().entry()
+}
+
+#[staged]
+pub fn replaces_frame<'gc>(function: Gc<'gc, Function<'gc>>) -> bool {
+    !function.prototype().is_builtin()
+}
