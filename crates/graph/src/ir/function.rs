@@ -69,7 +69,7 @@ impl Boundary {
 
 /// A function is identified by its code, and named after the closure that its twin holds.
 macro_rules! identified_by {
-    ($function:ident.$code:ident) => {
+    ($function:ident.$code:ident $(, $promise:ident)?) => {
         impl $function {
             /// The path of the Rust function.
             pub fn name(&self) -> String {
@@ -80,7 +80,7 @@ macro_rules! identified_by {
 
         impl PartialEq for $function {
             fn eq(&self, other: &Self) -> bool {
-                self.$code as usize == other.$code as usize
+                self.$code as usize == other.$code as usize $(&& self.$promise == other.$promise)?
             }
         }
 
@@ -101,4 +101,5 @@ macro_rules! identified_by {
 }
 
 identified_by!(Snippet.build);
-identified_by!(Boundary.shim);
+// One shim can serve a mutable location and an immutable one.
+identified_by!(Boundary.shim, effects);
