@@ -1,6 +1,8 @@
 //! The rules that simplify one instruction, given inputs that are already as simple as they get.
 
-use smallvec::smallvec;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use smallvec::{SmallVec, smallvec};
 
 use super::{Assembler, Clobbers};
 use crate::{Binary, Boundary, Effects, End, Node, NodeData, Op, Type, Unary, Width, tag};
@@ -58,7 +60,7 @@ impl Assembler {
     }
 
     /// The words of a node that is a constant, of any type.
-    pub fn constant_words_of(&self, node: Node) -> Option<smallvec::SmallVec<[u64; 2]>> {
+    pub fn constant_words_of(&self, node: Node) -> Option<SmallVec<[u64; 2]>> {
         let node = self.resolve(node);
         match self.graph.boxed(node) {
             Some((tag, payload)) => Some(smallvec![self.known(tag)?, self.known(payload)?]),
@@ -66,12 +68,25 @@ impl Assembler {
         }
     }
 
+    /// As `constant_words_of`, and also for the address of a field of a constant.
+    fn argument_words(&self, node: Node) -> Option<SmallVec<[u64; 2]>> {
+        let data = &self.graph[node];
+        let (Op::Address(at), &[base]) = (data.op, &data.inputs[..]) else {
+            return self.constant_words_of(node);
+        };
+        let base = self.known(base).filter(|&bits| bits != 0)?;
+        Some(smallvec![base.wrapping_add_signed(at.offset.into())])
+    }
+
     fn call(&mut self, boundary: &Boundary, data: NodeData) -> Node {
         if boundary.effects == Effects::Folds && self.reads_memory {
-            let words = data.inputs.iter().map(|&input| self.constant_words_of(input));
-            if let Some(words) = words.collect::<Option<Vec<_>>>() {
-                // SAFETY: the constants are valid arguments, by `reading_memory`'s contract.
-                let results = unsafe { boundary.invoke(&words.concat()) };
+            let words = data.inputs.iter().map(|&input| self.argument_words(input));
+            // SAFETY: the constants are valid arguments, by `reading_memory`'s contract.
+            let run = |words: Vec<u64>| unsafe { boundary.invoke(&words) };
+            // The path may never be taken, so a panic is left for run time.
+            if let Some(words) = words.collect::<Option<Vec<_>>>()
+                && let Ok(results) = catch_unwind(AssertUnwindSafe(|| run(words.concat())))
+            {
                 let placeholder = self.graph.create(data);
                 self.folded_results = Some((placeholder, results));
                 return placeholder;

@@ -157,6 +157,7 @@ impl Assembler {
                 // An object stays an input, so that the code is known to refer to it.
                 Some(bits)
                     if index.is_none()
+                        && bits != 0
                         && self.graph[base].ty != Type::Ref
                         && at.class == AliasClass::ANY =>
                 {
