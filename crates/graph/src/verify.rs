@@ -2,7 +2,7 @@
 //! fit, and no exit restarts an instruction that has already had an effect.
 
 use crate::assembler::Dominators;
-use crate::{Binary, Block, ControlFlow, End, Graph, Location, Moment, Node, Op, Type};
+use crate::{Binary, Block, ControlFlow, End, Graph, Location, Loop, Moment, Node, Op, Type};
 
 /// A broken rule.
 #[derive(Debug, thiserror::Error)]
@@ -23,6 +23,11 @@ pub fn verify(graph: &Graph) -> Result<(), VerifyError> {
     };
     // For each block, the newest "before" state with no effect after it.
     let mut restartable: Vec<Option<Node>> = vec![None; graph.block_count()];
+    let mut repeats_effect = vec![false; graph.block_count()];
+    for Loop { header, body } in flow.loops() {
+        let mut nodes = body.iter().flat_map(|&block| &graph[block].nodes);
+        repeats_effect[header.index()] = nodes.any(|&node| graph[node].op.is_effect());
+    }
     for &block in &flow.order {
         let forward =
             || flow.predecessors(block).iter().filter(|&&from| !flow.is_back_edge(from, block));
@@ -31,7 +36,8 @@ pub fn verify(graph: &Graph) -> Result<(), VerifyError> {
             verifier.ranks[block.index()] = verifier.dominators.push(dominator);
         }
         let inherited = forward().map(|from| restartable[from.index()]);
-        let mut state = inherited.reduce(|a, b| a.filter(|_| a == b)).flatten();
+        let agreed = inherited.reduce(|a, b| a.filter(|_| a == b)).flatten();
+        let mut state = agreed.filter(|_| !repeats_effect[block.index()]);
         verifier
             .block(block, &flow, &mut state)
             .map_err(|problem| VerifyError { block, problem })?;
