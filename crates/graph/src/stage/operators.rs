@@ -193,13 +193,31 @@ pub fn negate<T: Scalar>(input: Sym<T>) -> Sym<T> {
     }
 }
 
+/// The integer of a narrow width that is nearest to an `i64`.
+fn saturate(width: Width, input: Node) -> Node {
+    let greatest = (1i64 << (8 * width.bytes() - usize::from(width.is_signed()))) - 1;
+    let least = if width.is_signed() { !greatest } else { 0 };
+    let (input, done) = (Leaves::from(input).typed::<i64>(), label());
+    for (beyond, bound) in [(Comparison::Lt, least), (Comparison::Gt, greatest)] {
+        let within = label();
+        require(compare(beyond, input, lit(bound)), within);
+        jump(done, lit(bound));
+        bind(within);
+    }
+    jump(done, input);
+    bind(done).0.node(0)
+}
+
 #[inline(never)]
 fn convert(from: Kind, to: Kind, input: Leaves) -> Leaves {
     let input = input.node(0);
     match (from, to) {
         _ if from == to => input,
-        (Kind::Float, Kind::Signed(_)) => unary(Unary::FloatToSigned, input),
-        (Kind::Float, _) => unary(Unary::FloatToUnsigned, input),
+        (Kind::Float, Kind::Signed(Width::Full)) => unary(Unary::FloatToSigned, input),
+        (Kind::Float, Kind::Unsigned(Width::Full)) => unary(Unary::FloatToUnsigned, input),
+        (Kind::Float, Kind::Signed(width) | Kind::Unsigned(width)) => {
+            saturate(width, unary(Unary::FloatToSigned, input))
+        }
         (Kind::Unsigned(Width::Full), Kind::Float) => unary(Unary::UnsignedToFloat, input),
         (_, Kind::Float) => unary(Unary::SignedToFloat, input),
         _ => narrow(to, input),
@@ -209,9 +227,5 @@ fn convert(from: Kind, to: Kind, input: Leaves) -> Leaves {
 
 #[inline(always)]
 pub fn cast<From: Scalar, To: Scalar>(input: Sym<From>) -> Sym<To> {
-    const {
-        let narrows = matches!(From::KIND, Kind::Float) && size_of::<To>() < 8;
-        assert!(!narrows, "staged code casts a float only to a 64-bit integer; clamp that");
-    }
     convert(From::KIND, To::KIND, input.0).typed()
 }
