@@ -111,7 +111,7 @@ fn implement(
     });
     let types: Vec<&Type> = variants.iter().flat_map(Variant::types).collect();
     let choice = usize::from(is_enum);
-    let never_null = if is_transparent {
+    let never_null = if is_transparent && !is_enum {
         quote!(false #(|| <#types as __s::Stage>::NEVER_NULL)*)
     } else {
         quote!(false)

@@ -85,6 +85,7 @@ impl<const EFFECTS: u8, const COLD: bool, A: Stage, R: Stage, F: Fn(A) -> R + Co
     #[inline(always)]
     fn emit(arguments: Leaves) -> Leaves {
         let boundary = const {
+            assert!(!std::mem::needs_drop::<R>(), "staged code never drops; return a reference");
             &Boundary {
                 type_name: std::any::type_name::<F>,
                 shim: shim::<A, R, F>,

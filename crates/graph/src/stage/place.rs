@@ -169,11 +169,9 @@ fn new_temporary(value: Leaves, spill: fn(Leaves) -> Pointer) -> u32 {
 
 #[inline(always)]
 pub fn variable<T: Stage>(value: Sym<T>) -> Place<T> {
-    if T::HAS_CELLS {
-        Place::at(spill::<T>(value.0).with(Mutability::Mutable))
-    } else {
-        Place::new(new_variable(value.0, spill::<T>))
-    }
+    // It would have to stay at one address, where a shared reference would not see it change.
+    const { assert!(!T::HAS_CELLS, "staged code cannot assign a variable that holds a `Cell`") };
+    Place::new(new_variable(value.0, spill::<T>))
 }
 
 #[inline(never)]
@@ -242,7 +240,7 @@ pub fn address<T>(place: Place<T>) -> Sym<&'static T> {
     Leaves::from(pointer_to(place.0).address()).typed()
 }
 
-/// `&place[..]` on an array, and the array of `&[a, b]`.
+/// An array as a slice: the receiver of a slice's method, or `&[a, b]`.
 pub fn slice_of<T, const N: usize>(place: Place<[T; N]>) -> Sym<&'static [T]> {
     Leaves::concat(&[address(place).0, lit(N).0]).typed()
 }
@@ -343,6 +341,14 @@ impl<T, const N: usize> Indexable for [T; N] {
 
     fn parts(place: Place<Self>) -> (Pointer, Node) {
         (pointer_to(place.0), lit(N).0.node(0))
+    }
+}
+
+impl<T, const N: usize> Indexable for &[T; N] {
+    type Element = T;
+
+    fn parts(place: Place<Self>) -> (Pointer, Node) {
+        Indexable::parts(dereference(place))
     }
 }
 

@@ -90,6 +90,19 @@ impl Translator {
             Expr::Reference(reference) if reference.mutability.is_some() => {
                 return unsupported("`&mut`", expression);
             }
+            // Rust promotes these to statics, so they may outlive the operation.
+            Expr::Reference(reference) if self.is_constant(&reference.expr) => {
+                let constant = made_static(&reference.expr);
+                quote_spanned!(span=> __s::lit(const { &#constant }))
+            }
+            Expr::Reference(reference)
+                if let Expr::Array(array) = &*reference.expr
+                    && !array.elems.is_empty()
+                    && array.elems.iter().all(|element| self.is_constant(element)) =>
+            {
+                let constant = made_static(&reference.expr);
+                quote_spanned!(span=> __s::lit(const { #constant.as_slice() }))
+            }
             Expr::Reference(reference) => {
                 let place = self.place(&reference.expr)?;
                 let function = if matches!(*reference.expr, Expr::Array(_)) {
@@ -159,10 +172,16 @@ impl Translator {
 
     fn assigned(&mut self, target: &Expr) -> Result<TokenStream> {
         let mut part = target;
-        while let Expr::Field(access) = part {
-            part = &access.base;
+        while let Expr::Field(syn::ExprField { base: inner, .. })
+        | Expr::Paren(syn::ExprParen { expr: inner, .. })
+        | Expr::Group(syn::ExprGroup { expr: inner, .. }) = part
+        {
+            part = inner;
         }
         match part {
+            Expr::Path(_) if self.local_named(part).is_none() => {
+                unsupported("an assignment to a static", target)
+            }
             Expr::Index(_) => unsupported("an assignment to an element", target),
             Expr::Tuple(_) | Expr::Struct(_) | Expr::Array(_) => {
                 unsupported("a destructuring assignment", target)

@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit::Visit;
-use syn::{Ident, Member, Pat, Path, RangeLimits, Result};
+use syn::{Ident, Lit, Member, Pat, Path, RangeLimits, Result};
 
 use super::{Translator, is_capitalized, static_type, unsupported};
 
@@ -32,7 +32,7 @@ impl Translator {
         let impossible = self.temporary();
         let bindings = self.pattern(pattern, value, &impossible)?;
         Ok(match pattern {
-            Pat::Ident(_) | Pat::Wild(_) => bindings,
+            Pat::Ident(syn::PatIdent { subpat: None, .. }) | Pat::Wild(_) => bindings,
             _ => quote!(let #impossible = __s::label::<()>(); #bindings),
         })
     }
@@ -66,6 +66,9 @@ impl Translator {
                 let place =
                     if binding.mutability.is_some() { quote!(variable) } else { quote!(temporary) };
                 quote_spanned!(name.span()=> #inner let #name = __s::#place(#value);)
+            }
+            Pat::Lit(syn::PatLit { lit: Lit::Str(_) | Lit::ByteStr(_), .. }) => {
+                return unsupported("a string pattern", pattern);
             }
             Pat::Ident(_) | Pat::Lit(_) | Pat::Path(_) | Pat::Const(_) => {
                 quote!(__s::require_constant(#value, #pattern, #mismatch);)
