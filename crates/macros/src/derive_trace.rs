@@ -16,7 +16,10 @@ pub fn trace(item: &DeriveInput) -> Result<TokenStream> {
         let mut traced = Vec::new();
         for (field, binding) in variant.fields.iter().zip(&bindings) {
             let ty = &field.ty;
-            if field.attrs.iter().any(|attribute| attribute.path().is_ident("trace")) {
+            if let Some(option) = field.attrs.iter().find(|found| found.path().is_ident("trace")) {
+                if !option.parse_args::<syn::Ident>().is_ok_and(|word| word == "skip") {
+                    return Err(Error::new_spanned(option, "expected #[trace(skip)]"));
+                }
                 checks.push(quote_spanned!(ty.span()=> __h::holds_no_reference::<#ty>();));
             } else {
                 traced.push(syn::Ident::new(
@@ -32,9 +35,10 @@ pub fn trace(item: &DeriveInput) -> Result<TokenStream> {
     generics.type_params_mut().for_each(|param| param.bounds.push(parse_quote!(__h::Trace)));
     let (name, (parameters, arguments, bounds)) = (&item.ident, generics.split_for_impl());
     // A destructor could follow a reference to an object that is already freed.
-    let no_destructor = item.generics.lifetimes().next().map(
-        |_| quote!(impl #parameters __h::MustNotImplementDrop for #name #arguments #bounds {}),
-    );
+    let may_refer = generics.lifetimes().count() + generics.type_params().count() != 0;
+    let no_destructor = may_refer.then(|| {
+        quote_spanned!(name.span()=> impl #parameters __h::MustNotImplementDrop for #name #arguments #bounds {})
+    });
     Ok(quote! {
         #[allow(warnings, clippy::all, clippy::undocumented_unsafe_blocks)]
         const _: () = {

@@ -137,6 +137,8 @@ pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
                     #fallback
                 }
 
+                // The author's expressions are in here, and must not count as in an `unsafe` block.
+                #[deny(unsafe_op_in_unsafe_fn)]
                 #[inline(always)]
                 unsafe fn specialize<'gc>(cx: __r::Cx<'gc>, site: __r::Site<'gc>, operands: __r::Operands<'gc>) -> bool {
                     if #has_data {
