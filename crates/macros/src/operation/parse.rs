@@ -43,13 +43,14 @@ pub struct Specialization {
     pub retries: bool,
 }
 
-/// Whether any token is this name.
+/// Whether any token is this name, or is a format string that may capture it.
 pub fn mentions(tokens: &impl ToTokens, name: &Ident) -> bool {
     fn search(tokens: TokenStream, name: &Ident) -> bool {
         tokens.into_iter().any(|token| match token {
             TokenTree::Ident(word) => word == *name,
             TokenTree::Group(group) => search(group.stream(), name),
-            _ => false,
+            TokenTree::Literal(text) => text.to_string().contains(&format!("{{{name}")),
+            TokenTree::Punct(_) => false,
         })
     }
     search(tokens.to_token_stream(), name)
