@@ -31,7 +31,7 @@ impl ElementKind {
 
     /// The densest kind that holds this value.
     pub fn of(value: Value<'_>) -> Self {
-        ElementKind(value.tag().bits() as u8)
+        if value.tag().is_single() { ElementKind(value.tag().bits() as u8) } else { Self::MIXED }
     }
 
     /// Whether an array of this kind can hold the value.
@@ -268,7 +268,8 @@ impl<'gc> Gc<'gc, Object<'gc>> {
     ) -> Result<(), OutOfMemory> {
         let mut elements = self.elements();
         let extent = elements.extent();
-        if value.is_nil() && index + 1 >= extent {
+        let end = index.saturating_add(1);
+        if value.is_nil() && end >= extent {
             elements.extent.set(extent.min(index) as u32);
             elements.settle(elements.length().min(elements.extent()));
             return Ok(());
@@ -279,11 +280,8 @@ impl<'gc> Gc<'gc, Object<'gc>> {
             _ => ElementKind::MIXED,
         };
         if index >= elements.capacity() {
-            elements = self.reallocate(
-                cx,
-                kind,
-                (index + 1).max(2 * elements.capacity()).max(FIRST_CAPACITY),
-            )?;
+            let doubled = (2 * elements.capacity()).clamp(FIRST_CAPACITY, Elements::MAX);
+            elements = self.reallocate(cx, kind, end.max(doubled))?;
         } else if kind != elements.kind && elements.kind != ElementKind::MIXED {
             elements = self.reallocate(cx, ElementKind::MIXED, elements.capacity())?;
         }
@@ -292,7 +290,7 @@ impl<'gc> Gc<'gc, Object<'gc>> {
             (extent..index).for_each(|gap| elements.write(cx, elements.kind, gap, Value::NIL));
             elements.write(cx, elements.kind, index, value);
         }
-        elements.extent.set(extent.max(index + 1) as u32);
+        elements.extent.set(extent.max(end) as u32);
         elements.settle(elements.length());
         Ok(())
     }
@@ -305,7 +303,7 @@ impl<'gc> Gc<'gc, Object<'gc>> {
         values: &[Value<'gc>],
     ) -> Result<(), OutOfMemory> {
         let Some(&first) = values.first() else { return Ok(()) };
-        let (mut elements, end) = (self.elements(), start + values.len());
+        let (mut elements, end) = (self.elements(), start.saturating_add(values.len()));
         let extent = elements.extent();
         let present = if extent == 0 { ElementKind::of(first) } else { elements.kind };
         let uniform = start <= extent && values.iter().all(|&value| present.accepts(value));
