@@ -112,13 +112,19 @@ impl Tracer {
 
     pub(super) fn drain(&mut self) {
         while let Some(object) = self.gray.pop() {
-            if object.has(Header::AWAITED) {
-                object.header().flags &= !Header::AWAITED;
-                for value in self.awaited.remove(&object).unwrap_or_default() {
-                    self.visit(value);
-                }
-            }
+            self.release_awaited(object);
             self.scan(object);
+        }
+    }
+
+    /// Marks the values of the ephemerons whose key has just been marked.
+    #[inline]
+    fn release_awaited(&mut self, key: RawObject) {
+        if key.has(Header::AWAITED) {
+            key.header().flags &= !Header::AWAITED;
+            for value in self.awaited.remove(&key).unwrap_or_default() {
+                self.visit(value);
+            }
         }
     }
 
@@ -173,6 +179,7 @@ impl Tracer {
     /// Marks a part of a weak object without scanning it.
     pub(crate) fn mark_shallowly(&mut self, object: RawObject) {
         object.header().flags |= Header::MARKED;
+        self.release_awaited(object);
     }
 
     /// Marks what a weak reference keeps all the same: a string, which has no identity to lose.
