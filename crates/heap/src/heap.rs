@@ -130,8 +130,11 @@ impl Heap {
     /// `roots` must trace every other reference that will be used again.
     #[doc(hidden)]
     pub unsafe fn collect_with(&self, kind: Collection, roots: &mut dyn FnMut(&mut Tracer)) {
-        self.collector.borrow_mut().collect(self, kind, roots);
+        let panic = self.collector.borrow_mut().collect(self, kind, roots);
         self.reset_nursery();
+        if let Some(panic) = panic {
+            std::panic::resume_unwind(panic);
+        }
     }
 
     fn reset_nursery(&self) {

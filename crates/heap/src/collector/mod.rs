@@ -12,6 +12,8 @@ mod tracer;
 
 use std::ops::Range;
 
+use porcini_graph::Panic;
+
 use finalizers::Finalizers;
 use memory::Chunk;
 use old_space::OldSpace;
@@ -161,7 +163,13 @@ impl Collector {
         Some(if full { Collection::Full } else { Collection::Minor })
     }
 
-    pub fn collect(&mut self, heap: &Heap, kind: Collection, roots: &mut dyn FnMut(&mut Tracer)) {
+    /// Gives the panic of a destructor or of the weakness rule, if there was one.
+    pub fn collect(
+        &mut self,
+        heap: &Heap,
+        kind: Collection,
+        roots: &mut dyn FnMut(&mut Tracer),
+    ) -> Option<Panic> {
         let mut trace_roots = |tracer: &mut Tracer| {
             heap.well_known.trace(tracer);
             heap.symbols.trace(tracer);
@@ -177,6 +185,7 @@ impl Collector {
         if self.finalizers.has_ready() {
             heap.poll().arm();
         }
+        self.tracer.panic.take()
     }
 
     fn minor(&mut self, trace_roots: &mut dyn FnMut(&mut Tracer)) {
@@ -198,7 +207,7 @@ impl Collector {
                 None => unsafe {
                     self.owned_bytes =
                         self.owned_bytes.saturating_sub((object.info().owned_bytes)(object));
-                    (object.info().drop)(object);
+                    tracer.shielded(|| (object.info().drop)(object));
                 },
             }
         }
@@ -248,7 +257,7 @@ impl Collector {
                 if object.has(Header::MARKED) {
                     self.owned_bytes += (object.info().owned_bytes)(object);
                 } else {
-                    (object.info().drop)(object);
+                    tracer.shielded(|| (object.info().drop)(object));
                 }
             }
             object.has(Header::MARKED)

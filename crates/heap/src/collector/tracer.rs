@@ -1,5 +1,8 @@
 //! The walk over the object graph, which promotes in a minor collection and marks in a full one.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use porcini_graph::Panic;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -34,6 +37,8 @@ pub struct Tracer {
     /// Whether the guest is known to have a reference that it can see being cleared.
     pub(crate) has_met_weak: bool,
     pub(crate) weakness_rule: Option<WeaknessRule>,
+    /// The first panic in a destructor or in the rule. It waits for the collection to end.
+    pub(super) panic: Option<Panic>,
 }
 
 impl RawObject {
@@ -55,7 +60,20 @@ impl Tracer {
             visits: 0,
             has_met_weak: false,
             weakness_rule: None,
+            panic: None,
         }
+    }
+
+    /// Runs an author's code, which must not unwind through a collection.
+    pub(crate) fn shielded<R: Default>(&mut self, action: impl FnOnce() -> R) -> R {
+        catch_unwind(AssertUnwindSafe(action)).unwrap_or_else(|panic| {
+            // Dropping a later payload could panic in its turn.
+            match self.panic {
+                None => self.panic = Some(panic),
+                Some(_) => std::mem::forget(panic),
+            }
+            R::default()
+        })
     }
 
     pub(super) fn begin(&mut self, mode: Mode) {

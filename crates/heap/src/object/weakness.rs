@@ -47,7 +47,7 @@ impl<'gc> Object<'gc> {
     /// Marks the object's contents and returns true, if it is weak and this walk is marking.
     #[inline]
     pub(super) fn trace_if_weak(&mut self, tracer: &mut Tracer) -> bool {
-        let (Some(prototype), Some(rule)) = (self.prototype(), &tracer.weakness_rule) else {
+        let (Some(prototype), Some(rule)) = (self.prototype(), tracer.weakness_rule) else {
             return false;
         };
         if !prototype.shape().may_have(rule.names) {
@@ -58,7 +58,7 @@ impl<'gc> Object<'gc> {
             tracer.has_met_weak |= !prototype.shape().has_names_in_map();
             return false;
         }
-        let weakness = (rule.of_prototype)(prototype);
+        let weakness = tracer.shielded(|| (rule.of_prototype)(prototype));
         let is_weak = weakness != Weakness::default() && tracer.defer_weak();
         if is_weak {
             tracer.has_met_weak = true;
@@ -127,7 +127,7 @@ unsafe impl HoldsWeakly for Object<'_> {
         let weakness = self
             .prototype()
             .zip(tracer.weakness_rule)
-            .map(|(prototype, rule)| (rule.of_prototype)(prototype));
+            .map(|(prototype, rule)| tracer.shielded(|| (rule.of_prototype)(prototype)));
         // An ephemeron's value may yet be resurrected with its key.
         if phase == Phase::Final || weakness.is_some_and(|weakness| weakness.values) {
             for position in 0..table.entries.len() {
