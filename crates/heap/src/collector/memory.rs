@@ -32,6 +32,8 @@ impl Chunk {
     pub fn poison(&mut self) {
         // SAFETY: the memory is ours.
         unsafe { (self.start as *mut u8).write_bytes(POISON, self.len()) };
+        // Stores to memory that is about to be freed would otherwise be removed.
+        std::hint::black_box(self.start);
     }
 }
 

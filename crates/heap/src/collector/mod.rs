@@ -217,6 +217,9 @@ impl Collector {
 
     fn resize_nursery(&mut self, promoted: usize, root_visits: usize) {
         let present = self.nursery.len();
+        if self.stress {
+            self.overflow.iter_mut().chain([&mut self.nursery]).for_each(Chunk::poison);
+        }
         let filled = !std::mem::take(&mut self.overflow).is_empty();
         let crowded = promoted > present / 16;
         let ceiling = match (self.stress, crowded) {
@@ -228,9 +231,6 @@ impl Collector {
         // Deep stacks and large remembered arrays are scanned each time: keep that in proportion.
         let wanted =
             usual.max((root_visits * if self.stress { 1 } else { 16 }).next_power_of_two());
-        if self.stress {
-            self.nursery.poison();
-        }
         if wanted != present
             && let Ok(nursery) = Chunk::new(wanted)
         {
