@@ -115,6 +115,7 @@ impl<'gc, T> Gc<'gc, T> {
 impl<'gc, T: HeapType<'gc> + Stage> Gc<'gc, T> {
     /// Allocates an object that owns no Rust data. Compiled code does it in line.
     pub fn new(cx: Cx<'gc>, value: T) -> Self {
+        const { assert!(!std::mem::needs_drop::<T>(), "this type owns Rust data; use `Gc::owning`") };
         // SAFETY: a type with a tail has no public constructor.
         unsafe { Self::with_tail(cx, value, 0) }
     }
