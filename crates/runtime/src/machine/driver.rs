@@ -48,6 +48,11 @@ impl Drop for HostCall<'_> {
 }
 
 impl Vm {
+    /// After a panic the stacks hold references that nothing traces.
+    pub(super) fn refuse_if_poisoned(&self) {
+        assert!(!self.is_poisoned.get(), "a panic has passed through this context");
+    }
+
     /// Calls a value from a host marker, and runs until that call ends.
     pub(crate) fn call_from_host(
         &self,
@@ -55,7 +60,7 @@ impl Vm {
         callee: Value<'static>,
         arguments: &[Value<'static>],
     ) -> Result<Value<'static>> {
-        assert!(!self.is_poisoned.get(), "a panic has passed through this context");
+        self.refuse_if_poisoned();
         let end = host.window().wrapping_add(arguments.len());
         if self.host_depth.get() >= MAX_HOST_DEPTH
             || arguments.len() > Values::MAX
@@ -148,8 +153,9 @@ impl Vm {
             Body::Native(Native::Scoped(run)) => {
                 let arguments = self.cx().root(Values::from_slice(self.cx(), arguments));
                 let host = self.push_marker(caller, Marker::Host, Some(function.raw()));
-                let results = run(&mut Scope::new(self, host), arguments)
-                    .map_err(|thrown| self.sign(thrown, host.function()))?;
+                let results = run(&mut Scope::new(self, host), arguments);
+                self.refuse_if_poisoned();
+                let results = results.map_err(|thrown| self.sign(thrown, host.function()))?;
                 return Ok(Step::Deliver(caller, results.get(self.cx())));
             }
             Body::Control(control) => return self.switch(control, caller, arguments),

@@ -44,6 +44,7 @@ impl Vm {
     }
 
     pub(crate) fn collect(&self, top: Cursor, in_flight: usize, kind: Collection) {
+        self.refuse_if_poisoned();
         // SAFETY: at a safepoint every reference is on a stack or in one of these lists.
         unsafe {
             self.heap.collect_with(kind, &mut |tracer| {
