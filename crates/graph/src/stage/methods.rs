@@ -14,6 +14,10 @@ use crate::{Binary, Unary};
 
 /// `From`, for `?` and `T::from`. `#[staged]` on an `impl From` implements it.
 #[expect(non_snake_case)]
+#[diagnostic::on_unimplemented(
+    message = "staged code cannot convert `{T}` into `{Self}`",
+    note = "put #[staged] on the `impl From`, or use `as`"
+)]
 pub trait StagedFrom<T>: Sized {
     fn from__must_be_staged_or_boundary() -> impl Callee<Arguments = (T, ()), Output = Self>
     where
@@ -27,6 +31,14 @@ impl<T> StagedFrom<T> for T {
     {
         primitive(|value| value)
     }
+}
+
+#[inline(always)]
+pub fn convert<T: 'static, U: StagedFrom<T> + 'static>(
+    value: Sym<T>,
+    _from: impl FnOnce(T) -> U,
+) -> Sym<U> {
+    call(resolve(U::from__must_be_staged_or_boundary), cons(value, unit()))
 }
 
 macro_rules! widening {

@@ -292,7 +292,13 @@ impl Translator {
         let is_type = |owner: &Ident| {
             is_capitalized(owner) || PRIMITIVE_TYPES.iter().any(|name| owner == name)
         };
-        let twin = if function.qself.is_some() || owner.is_some_and(is_type) {
+        let is_associated = function.qself.is_some() || owner.is_some_and(is_type);
+        // Only the argument says which `impl From` is meant.
+        if is_associated && name == "from" && call.args.len() == 1 {
+            let value = self.value(&call.args[0])?;
+            return Ok(quote_spanned!(name.span()=> __s::methods::convert(#value, #function)));
+        }
+        let twin = if is_associated {
             segments[last].ident = twin_name(&name);
             quote!(#function)
         } else {
