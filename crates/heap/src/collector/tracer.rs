@@ -1,5 +1,8 @@
 //! The walk over the object graph, which promotes in a minor collection and marks in a full one.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use porcini_graph::Panic;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -34,6 +37,8 @@ pub struct Tracer {
     /// Whether the guest is known to have a reference that it can see being cleared.
     pub(crate) has_met_weak: bool,
     pub(crate) weakness_rule: Option<WeaknessRule>,
+    /// The first panic in a destructor or in the rule. It waits for the collection to end.
+    pub(super) panic: Option<Panic>,
 }
 
 impl RawObject {
@@ -55,7 +60,20 @@ impl Tracer {
             visits: 0,
             has_met_weak: false,
             weakness_rule: None,
+            panic: None,
         }
+    }
+
+    /// Runs an author's code, which must not unwind through a collection.
+    pub(crate) fn shielded<R: Default>(&mut self, action: impl FnOnce() -> R) -> R {
+        catch_unwind(AssertUnwindSafe(action)).unwrap_or_else(|panic| {
+            // Dropping a later payload could panic in its turn.
+            match self.panic {
+                None => self.panic = Some(panic),
+                Some(_) => std::mem::forget(panic),
+            }
+            R::default()
+        })
     }
 
     pub(super) fn begin(&mut self, mode: Mode) {
@@ -112,13 +130,19 @@ impl Tracer {
 
     pub(super) fn drain(&mut self) {
         while let Some(object) = self.gray.pop() {
-            if object.has(Header::AWAITED) {
-                object.header().flags &= !Header::AWAITED;
-                for value in self.awaited.remove(&object).unwrap_or_default() {
-                    self.visit(value);
-                }
-            }
+            self.release_awaited(object);
             self.scan(object);
+        }
+    }
+
+    /// Marks the values of the ephemerons whose key has just been marked.
+    #[inline]
+    fn release_awaited(&mut self, key: RawObject) {
+        if key.has(Header::AWAITED) {
+            key.header().flags &= !Header::AWAITED;
+            for value in self.awaited.remove(&key).unwrap_or_default() {
+                self.visit(value);
+            }
         }
     }
 
@@ -173,6 +197,7 @@ impl Tracer {
     /// Marks a part of a weak object without scanning it.
     pub(crate) fn mark_shallowly(&mut self, object: RawObject) {
         object.header().flags |= Header::MARKED;
+        self.release_awaited(object);
     }
 
     /// Marks what a weak reference keeps all the same: a string, which has no identity to lose.
