@@ -151,11 +151,19 @@ impl Evaluator<'_> {
             )?,
             None => self.call_entry(frame, &call, awaiting, expects_one)?,
         };
+        if !wants_one || !returns.may_be_list {
+            for edge in returns.edges {
+                let value = self.assembler.merge([edge])[0];
+                assign(&mut registers, result, value);
+                self.go_to(frame, call.index + 1, &registers);
+            }
+            return Ok(());
+        }
         let Some(&(mut value)) = self.assembler.merge(returns.edges).first() else { return Ok(()) };
-        if expects_one && returns.may_be_list {
+        if expects_one {
             let other = self.require(sequences::is_single::twin, &[value])?;
             self.exit(other, ExitReason::Result, &[awaiting, value]);
-        } else if wants_one && returns.may_be_list {
+        } else {
             let first = self.assembler.int(0);
             value = self.compute(sequences::nth::twin, &[value, first])?;
         }

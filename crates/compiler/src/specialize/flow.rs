@@ -11,7 +11,7 @@ use std::ops::RangeInclusive;
 
 use porcini_graph::{Block, Clobbers, Edge, End, ExitReason, Moment, Node, Op, Type, Values};
 use porcini_heap::{Poll, Tag};
-use porcini_runtime::internal::{Decoded, Start};
+use porcini_runtime::internal::{Decoded, Effect, Operand, Start};
 
 use super::loops::{self, Loop};
 use super::{Evaluator, PrototypeRef, Result, bytecode};
@@ -96,8 +96,31 @@ impl Evaluator<'_> {
         }
     }
 
-    fn merge_at(&mut self, frame: &mut Activation, index: usize) -> Values {
-        let mut edges = frame.waiting.remove(&index).unwrap_or_default();
+    /// The paths at an instruction, in the groups that evaluate it together. A test of one register
+    /// is repeated for each tag or boolean that they are known to bring, so that it can fold.
+    fn take_groups(&self, frame: &mut Activation, index: usize) -> Vec<Vec<Edge>> {
+        let edges = frame.waiting.remove(&index).unwrap_or_default();
+        let tested = (edges.len() > 1).then(|| match bytecode(frame.prototype).decode(index) {
+            Decoded::Operation { fixed, effect: Effect::Branch { .. }, .. }
+                if let [Operand::Register(register)] = fixed[..] =>
+            {
+                Some(register)
+            }
+            _ => None,
+        });
+        let Some(tested) = tested.flatten() else { return vec![edges] };
+        let graph = self.assembler.graph();
+        let mut groups = BTreeMap::<_, Vec<Edge>>::new();
+        for edge in edges {
+            let (value, tag) = (edge.values[tested], graph.constant_tag(edge.values[tested]));
+            let boolean =
+                (tag == Some(Tag::BOOL.bits())).then(|| graph.constant(graph[value].inputs[1]));
+            groups.entry((tag, boolean)).or_default().push(edge);
+        }
+        groups.into_values().collect()
+    }
+
+    fn merge_registers(&mut self, mut edges: Vec<Edge>) -> Values {
         let live = edges.iter().map(|edge| edge.values.len()).min().unwrap_or(0);
         edges.iter_mut().for_each(|edge| edge.values.truncate(live));
         self.assembler.merge(edges)
@@ -119,8 +142,10 @@ impl Evaluator<'_> {
                     self.run_loop(frame, outermost, inner)?;
                 }
                 None => {
-                    let registers = self.merge_at(frame, index);
-                    self.instruction(frame, index, registers)?;
+                    for edges in self.take_groups(frame, index) {
+                        let registers = self.merge_registers(edges);
+                        self.instruction(frame, index, registers)?;
+                    }
                 }
             }
         }
@@ -145,7 +170,8 @@ impl Evaluator<'_> {
             }
             frame.waiting.insert(this.top, back_edges);
         }
-        let mut registers = self.merge_at(frame, this.top);
+        let mut registers =
+            self.merge_registers(frame.waiting.remove(&this.top).unwrap_or_default());
         registers.truncate(this.live);
         self.begin_instruction(frame, this.top, &registers)?;
         let mut carried: Values =

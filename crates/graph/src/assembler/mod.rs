@@ -282,12 +282,14 @@ impl Assembler {
         failed
     }
 
-    /// Whether two edges agree on which of their choices are constants, and on those constants.
+    /// Whether two edges agree on which of their choices and tags are constants, and on those
+    /// constants. Merging them then loses nothing that a later branch could use.
     pub(crate) fn same_choices(&self, a: &Edge, b: &Edge) -> bool {
-        a.values.iter().zip(&b.values).all(|(&a, &b)| {
-            a == b
-                || self.graph[a].ty != Type::Choice
-                || self.graph.constant(a) == self.graph.constant(b)
+        a.values.iter().zip(&b.values).all(|(&a, &b)| match self.graph[a].ty {
+            _ if a == b => true,
+            Type::Choice => self.graph.constant(a) == self.graph.constant(b),
+            Type::Value => self.graph.constant_tag(a) == self.graph.constant_tag(b),
+            _ => true,
         })
     }
 
