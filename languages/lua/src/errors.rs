@@ -28,6 +28,8 @@ pub fn describe<'gc>(cx: Cx<'gc>, fault: &Fault, frames: &[Frame<'gc>]) -> Value
     let top = frames.first().map(|frame| frame.function.prototype().as_ref().signature());
     // A library function's error is reported where the function was called.
     let (library_function, frames) = match (&fault.native, top) {
+        // A library function may leave part of its work to a native one of the same name.
+        (Some(name), Some(top)) if top.builtin && top.name == *name => (&**name, &frames[1..]),
         (Some(name), _) => (&**name, frames),
         (None, Some(top)) if top.builtin && !matches!(fault.subject, Subject::Operand(_)) => {
             (&*top.name, &frames[1..])

@@ -8,6 +8,7 @@ mod library;
 mod lower;
 mod meta;
 mod operations;
+pub mod standalone;
 mod state;
 pub mod syntax;
 mod table;

@@ -87,19 +87,29 @@ pub fn metamethod<'gc>(cx: Cx<'gc>, value: Value<'gc>, event: Event) -> Option<V
     (!handler.is_nil()).then_some(handler)
 }
 
+/// The basic types, and what a missing argument has in place of one.
+pub const TYPE_NAMES: [&str; 9] =
+    ["nil", "boolean", "number", "string", "table", "function", "no value", "thread", "userdata"];
+
+/// Where a value's type is in [`TYPE_NAMES`].
+#[staged]
+pub fn type_index<'gc>(value: Value<'gc>) -> usize {
+    match value.tag() {
+        Tag::NIL => 0,
+        Tag::BOOL => 1,
+        Tag::INT | Tag::FLOAT => 2,
+        Tag::STRING => 3,
+        Tag::OBJECT => 4,
+        Tag::FUNCTION => 5,
+        Tag::NO_VALUES => 6,
+        _ if value.cast::<Gc<'gc, porcini::Coroutine<'gc>>>().is_some() => 7,
+        _ => 8,
+    }
+}
+
 /// What `type` gives.
 pub fn basic_type_name(value: Value<'_>) -> &'static str {
-    match value.tag() {
-        Tag::NIL => "nil",
-        Tag::BOOL => "boolean",
-        Tag::INT | Tag::FLOAT => "number",
-        Tag::STRING => "string",
-        Tag::OBJECT => "table",
-        Tag::FUNCTION => "function",
-        Tag::NO_VALUES => "no value",
-        _ if value.cast::<Gc<porcini::Coroutine>>().is_some() => "thread",
-        _ => "userdata",
-    }
+    TYPE_NAMES[type_index(value)]
 }
 
 /// What error messages call a value's type.

@@ -1,15 +1,16 @@
 //! What one context's Lua keeps besides its stack.
 
 use std::any::Any;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
-use porcini::{Cx, Field, Gc, HeapType, Object, Runtime, Staged, Symbol, Trace, Value};
+use porcini::{Coroutine, Cx, Field, Gc, HeapType, Object, Runtime, Staged, Symbol, Trace, Value};
 
-use crate::meta::{self, Event};
+use crate::library::{Generator, Streams};
+use crate::meta::{self, Event, TYPE_NAMES};
 use crate::table::Table;
 
 /// The globals, and the tables and functions that operations need to know.
-#[derive(HeapType, Trace)]
+#[derive(HeapType, Staged, Trace)]
 pub struct State<'gc> {
     /// `_G`.
     pub globals: Table<'gc>,
@@ -19,6 +20,15 @@ pub struct State<'gc> {
     /// `next`, and the iterator that `ipairs` gives: a generic `for` runs these in line.
     pub(crate) next: Field<Value<'gc>>,
     pub(crate) ipairs_step: Field<Value<'gc>>,
+    /// What stands for the main thread. It is never resumed.
+    pub(crate) main_thread: Gc<'gc, Coroutine<'gc>>,
+    pub(crate) type_names: [Symbol<'gc>; TYPE_NAMES.len()],
+    #[trace(skip)]
+    pub(crate) streams: Streams,
+    #[trace(skip)]
+    pub(crate) generator: Generator,
+    #[trace(skip)]
+    pub(crate) shows_warnings: Cell<bool>,
     events: [Symbol<'gc>; Event::ALL.len()],
 }
 
@@ -37,9 +47,13 @@ impl<'gc> State<'gc> {
             string_metatable: Object::new(cx, 0),
             next: Field::default(),
             ipairs_step: Field::default(),
+            main_thread: Coroutine::new(cx, Value::NIL),
+            type_names: TYPE_NAMES.map(|name| Symbol::new(cx, name)),
+            streams: Streams::standard(),
+            generator: Generator::unpredictable(),
+            shows_warnings: Cell::new(false),
             events: Event::ALL.map(|event| Symbol::new(cx, event.name())),
         };
-        state.globals.watch(cx);
         cx.heap().set_weakness_rule(meta::WEAKNESS);
         let state = Gc::tenured(cx, state);
         cx.set_state(state);

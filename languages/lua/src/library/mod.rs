@@ -1,17 +1,61 @@
-//! The standard library.
+//! The standard library. A function of it takes one of three forms.
+//!
+//! - Those that are small and hot, or that guest code may yield across, are bytecode. The compiler
+//!   inlines them, and specializes the `intrinsics` that they consist of.
+//! - Those that call the guest or look at the stack get an [`Invocation`](arguments::Invocation).
+//! - All others are leaves, which get [`Args`](arguments::Args).
 
-use porcini::{Cx, Function, Gc, IntoValue, Native, Prototype, Symbol, Values};
+pub(crate) mod arguments;
+pub(crate) mod base;
+pub(crate) mod convert;
+mod coroutine;
+pub(crate) mod debug;
+pub(crate) mod define;
+pub(crate) mod intrinsics;
+pub(crate) mod io;
+pub(crate) mod load;
+mod math;
+pub(crate) mod os;
+pub(crate) mod package;
+mod patterns;
+mod string;
+mod table;
+mod utf8;
 
-use crate::{LUA, State, table};
+use porcini::{Cx, Gc, Object};
+
+pub(crate) use io::Streams;
+pub(crate) use math::Generator;
+
+use crate::State;
+use define::Module;
 
 /// Makes Lua's state and globals in a context.
 pub fn open(cx: Cx<'_>) -> Gc<'_, State<'_>> {
     let state = State::install(cx);
-    let print = Native::Leaf(|_, arguments| {
-        println!("{:?}", arguments.values);
-        Ok(Values::NONE)
-    });
-    let print = Function::new(cx, Prototype::native(cx, &LUA, "print", 0, print), &[]);
-    table::set_name(cx, state.globals, Symbol::new(cx, "print"), print.into_value());
+    let globals = Module { cx, table: state.globals };
+    let loaded = package::loaded(cx);
+    base::open(globals);
+    load::open(globals);
+    let modules: [(&str, fn(Module<'_>)); _] = [
+        ("package", package::open),
+        ("coroutine", coroutine::open),
+        ("table", table::open),
+        ("io", io::open),
+        ("os", os::open),
+        ("string", string::open),
+        ("math", math::open),
+        ("utf8", utf8::open),
+        ("debug", debug::open),
+    ];
+    for (name, open) in modules {
+        let module = Module { cx, table: Object::new(cx, 0) };
+        open(module);
+        module.table.watch(cx);
+        globals.set(name, module.table);
+        loaded.set(name, module.table);
+    }
+    loaded.set("_G", state.globals);
+    state.globals.watch(cx);
     state
 }

@@ -132,6 +132,17 @@ fn integer_below_float(a: i64, b: f64, or_equal: bool) -> bool {
     }
 }
 
+/// `a < b`, if both are numbers.
+pub fn number_below<'gc>(a: Value<'gc>, b: Value<'gc>) -> Option<bool> {
+    Some(match (a.view(), b.view()) {
+        (View::Int(a), View::Int(b)) => Less::integers(a, b),
+        (View::Float(a), View::Float(b)) => Less::floats(a, b),
+        (View::Int(low), View::Float(high)) => Less::integer_below(a, b, low, high),
+        (View::Float(low), View::Int(high)) => Less::float_below(a, b, low, high),
+        _ => return None,
+    })
+}
+
 #[boundary(fold)]
 fn string_below<'gc>(a: Gc<'gc, Str>, b: Gc<'gc, Str>, or_equal: bool) -> bool {
     if or_equal { a.bytes() <= b.bytes() } else { a.bytes() < b.bytes() }

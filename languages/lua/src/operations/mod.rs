@@ -17,6 +17,8 @@ pub use elements::*;
 pub use fields::*;
 pub use loops::*;
 
+use crate::library::intrinsics::*;
+
 porcini::instruction_set!(
     pub static INSTRUCTIONS = [
         Add, Subtract, Multiply, Divide, FloorDivide, Modulo, Power, Negate,
@@ -26,5 +28,13 @@ porcini::instruction_set!(
         NewTable, SetList, SetListFromValues,
         ForStart, ForLimit, ForStep, ForEnters, ForNext,
         StartTraversal, IsInteger, NextPosition, KeyAt, ValueAt, CheckClosable, CloseHandler,
+        PresentArgument, IntegerArgument, FunctionArgument, RaiseInCaller,
+        Type, Assert, Select, ToText, CheckText, ToNumber, PairsHandler,
+        GetMetatable, SetMetatable, RawGet, RawEqual, RawLength,
+        Floor, Ceiling, Absolute, SquareRoot, Sine, Cosine, Exponential, Logarithm,
+        Minimum, Maximum, Remainder, ToInteger, NumberType,
+        StringLength, StringByte, StringChar, Substring, ArithmeticOnText,
+        IsPlainList, IsAbsent, IsMissing, Push, Pop, Unpack,
+        ResumeRefusal, CheckInactive,
     ];
 );

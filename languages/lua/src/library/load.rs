@@ -1,0 +1,146 @@
+//! Loading chunks: `load`, `loadfile` and `dofile`.
+
+use std::io::Read;
+
+use porcini::{Cx, Error, Function, Gc, IntoValue, Result, Root, Runtime, Value, Values};
+
+use super::arguments::{Args, Argument, Invocation, Source};
+use super::convert::{ToValue, write_text};
+use super::define::{Arity, Module, bytecode, leaf, native, scoped};
+use super::io::{describe, path};
+use crate::syntax::skip_file_prefix;
+use crate::{State, compile};
+
+/// A chunk's main function, or the message that says why there is none.
+pub type Loaded<'gc> = Result<Gc<'gc, Function<'gc>>, Vec<u8>>;
+
+/// The byte that a precompiled chunk starts with.
+const BINARY_MARK: u8 = 0x1B;
+
+pub fn open(globals: Module<'_>) {
+    globals.natives(&[("load", scoped!(load)), ("loadfile", leaf!(load_file))]);
+    let load = native(globals.cx, "dofile", leaf!(load_file_or_throw), &[]);
+    globals.add(bytecode(globals.cx, "dofile", Arity::Fixed, |tree, [name]| {
+        let load = tree.constant(load);
+        let chunk = tree.call(load, &[name], None);
+        let results = tree.call_for_all(chunk, &[], None);
+        tree.return_values(&[], Some(results))
+    }));
+}
+
+/// Which kinds of chunk are accepted, and the environment that they get.
+#[derive(Clone, Copy)]
+pub struct Loader<'gc> {
+    cx: Cx<'gc>,
+    mode: &'gc [u8],
+    environment: Value<'gc>,
+}
+
+impl<'gc> Loader<'gc> {
+    pub fn new(cx: Cx<'gc>) -> Self {
+        Self { cx, mode: b"bt", environment: State::of(cx).globals.into_value() }
+    }
+
+    /// From the two arguments that start at an index.
+    fn from_arguments(args: Args<'_, 'gc>, index: usize) -> Result<Self> {
+        let usual = Self::new(args.cx);
+        let environment = args.values.get(index + 1).copied().unwrap_or(usual.environment);
+        Ok(Self { mode: args.at(index).bytes_or("bt")?, environment, ..usual })
+    }
+
+    pub fn text(self, source: &[u8], name: &[u8]) -> Loaded<'gc> {
+        let is_binary = source.first() == Some(&BINARY_MARK);
+        let kind = if is_binary { "binary" } else { "text" };
+        if !self.mode.contains(&kind.as_bytes()[0]) {
+            let mode = self.mode.escape_ascii();
+            return Err(format!("attempt to load a {kind} chunk (mode is '{mode}')").into());
+        }
+        if is_binary {
+            let reason = b": bad binary format (precompiled chunks are not supported)";
+            return Err([&crate::syntax::chunk_id(name), &reason[..]].concat());
+        }
+        Ok(Function::new(self.cx, compile(self.cx, source, name)?, &[self.environment]))
+    }
+
+    /// Loads a file, or else standard input.
+    pub fn file(self, name: Option<&[u8]>) -> Loaded<'gc> {
+        let failure = |action: &str, error| {
+            [
+                b"cannot ",
+                action.as_bytes(),
+                b" ",
+                name.unwrap_or(b"stdin"),
+                b": ",
+                describe(&error).as_bytes(),
+            ]
+            .concat()
+        };
+        let mut source = Vec::new();
+        let read = match name {
+            Some(name) => std::fs::File::open(path(name))
+                .map_err(|error| failure("open", error))?
+                .read_to_end(&mut source),
+            None => {
+                let streams = &State::of(self.cx).as_ref().streams;
+                streams.read(&streams.input, |input| input.read_to_end(&mut source))
+            }
+        };
+        read.map_err(|error| failure("read", error))?;
+        self.text(
+            skip_file_prefix(&source),
+            &name.map_or(b"=stdin".into(), |name| [b"@", name].concat()),
+        )
+    }
+}
+
+fn give<'gc>(args: Args<'_, 'gc>, loaded: Loaded<'gc>) -> Result<Values<'gc>> {
+    loaded.map_or_else(|message| args.give((Value::NIL, message)), |function| args.give(function))
+}
+
+fn load(call: &mut Invocation) -> Result<Root> {
+    if call.with(|args| crate::operations::is_text(args.at(0).or_nil())) {
+        return call.finish(|args| {
+            let source = args.at(0).bytes()?;
+            let name = args.at(1).optional(Argument::bytes)?.unwrap_or(source);
+            give(args, Loader::from_arguments(args, 2)?.text(source, name))
+        });
+    }
+    call.with(|args| args.at(0).function().map(drop))?;
+    match read_pieces(call).map_err(|thrown| call.scope.catch(thrown)) {
+        Ok(source) => call.finish(|args| {
+            give(
+                args,
+                Loader::from_arguments(args, 2)?.text(&source, args.at(1).bytes_or("=(load)")?),
+            )
+        }),
+        Err(Error::Thrown(error)) => {
+            call.finish(|args| args.give((Value::NIL, error.get(args.cx))))
+        }
+        Err(abort) => Err(call.scope.with(|cx| cx.rethrow(abort))),
+    }
+}
+
+fn read_pieces(call: &mut Invocation) -> Result<Vec<u8>> {
+    let mut source = Vec::new();
+    loop {
+        let length = source.len();
+        let piece = call.evaluate(|args| Ok(Source::Call(args.at(0).or_nil(), Values::NONE)))?;
+        call.scope.with(|cx| {
+            let is_valid = piece.get(cx).is_nil() || write_text(&mut source, piece.get(cx));
+            if is_valid { Ok(()) } else { Err(cx.fault("reader function must return a string")) }
+        })?;
+        if source.len() == length {
+            return Ok(source);
+        }
+    }
+}
+
+fn load_file<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
+    let name = args.at(0).optional(Argument::bytes)?;
+    give(args, Loader::from_arguments(args, 1)?.file(name))
+}
+
+fn load_file_or_throw<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
+    let loaded = Loader::new(args.cx).file(args.at(0).optional(Argument::bytes)?);
+    args.give(loaded.map_err(|message| args.cx.throw(message.to_value(args.cx)))?)
+}

@@ -1,0 +1,281 @@
+//! The `table` module. The functions here respect metamethods; where a call is common and its list
+//! has none, an intrinsic takes it instead.
+
+use porcini::{
+    Expr, Function, IntoValue, Native, Object, Result, Root, Runtime, Symbol, Tree, Value, Values,
+};
+
+use super::arguments::{Args, Argument, Invocation, Source};
+use super::convert::{ToValues, ValueList, large_string, to_number, write_text};
+use super::define::{Arity, Module, bytecode, leaf, local, native, scoped};
+use super::intrinsics::*;
+use crate::lower::compile_as;
+use crate::meta::{Access, Event, basic_type_name, metamethod, resolve};
+use crate::operations::{Integral, raw_equal};
+use crate::table::{self, Table};
+
+pub fn open(module: Module<'_>) {
+    with_shortcut(module, "table.insert", scoped!(insert), |tree, [list, value, third, _]| {
+        let [no_value, no_third] = [value, third].map(|it| tree.operation::<IsMissing>(&[it]));
+        let has_value = tree.not(no_value);
+        let push = [tree.operation::<Push>(&[list, value]), tree.return_values(&[], None)];
+        let (appends, push) = (tree.and(no_third, has_value), tree.block(&push));
+        tree.if_then(appends, push)
+    });
+    with_shortcut(module, "table.remove", scoped!(remove), |tree, [list, position]| {
+        let last = tree.operation::<Pop>(&[list]);
+        let (pops, pop) =
+            (tree.operation::<IsAbsent>(&[position]), tree.return_values(&[last], None));
+        tree.if_then(pops, pop)
+    });
+    with_shortcut(module, "table.unpack", scoped!(unpack), |tree, operands: [Expr; 3]| {
+        let values = tree.operation::<Unpack>(&operands);
+        tree.return_values(&[], Some(values))
+    });
+    module.natives(&[
+        ("table.pack", leaf!(pack)),
+        ("table.concat", scoped!(concatenate)),
+        ("table.move", scoped!(move_range)),
+    ]);
+    let prepare = native(module.cx, "table.sort", scoped!(prepare_sort), &[]);
+    module.add(bytecode(module.cx, "table.sort", Arity::Fixed, |tree, [list, less]| {
+        let prepare = tree.constant(prepare);
+        let prepared = tree.call_for_all(prepare, &[list, less], None);
+        let (_, declare, prepared) = local(tree, prepared);
+        let [sort, count, less] = [0, 1, 2].map(|index| tree.nth(prepared, index));
+        let is_sorted = tree.call(sort, &[list, count, less], None);
+        let message = tree.constant(Symbol::new(module.cx, "invalid order function for sorting"));
+        let (failed, raise) = (tree.not(is_sorted), tree.operation::<RaiseInCaller>(&[message]));
+        let check = tree.if_then(failed, raise);
+        tree.block(&[declare, check])
+    }));
+}
+
+/// Adds a function that runs a shortcut on a plain list, and calls `general` unless that returns.
+fn with_shortcut<'gc, const N: usize>(
+    module: Module<'gc>,
+    name: &str,
+    general: Native,
+    shortcut: impl FnOnce(&mut Tree<'gc>, [Expr; N]) -> Expr,
+) {
+    module.add(bytecode(module.cx, name, Arity::Fixed, |tree, parameters| {
+        let (is_plain, shortcut) =
+            (tree.operation::<IsPlainList>(&parameters[..1]), shortcut(tree, parameters));
+        let general = tree.constant(native(module.cx, name, general, &[]));
+        let results = tree.call_for_all(general, &parameters, None);
+        let statements = [tree.if_then(is_plain, shortcut), tree.return_values(&[], Some(results))];
+        tree.block(&statements)
+    }));
+}
+
+const READ: &[Event] = &[Event::Index, Event::Length];
+const EDIT: &[Event] = &[Event::Index, Event::NewIndex, Event::Length];
+
+/// Checks that an argument is a table, or has all these metamethods.
+fn check_list(args: Args<'_, '_>, index: usize, needs: &[Event]) -> Result<()> {
+    let list = args.at(index).or_nil();
+    let has = |&event| metamethod(args.cx, list, event).is_some();
+    if list.cast::<Table>().is_some() || needs.iter().all(has) {
+        Ok(())
+    } else {
+        Err(args.at(index).expected("table"))
+    }
+}
+
+fn plain<'gc>(list: Argument<'gc>) -> Option<Table<'gc>> {
+    list.or_nil().cast().filter(|_| IsPlainList::any(list.or_nil()))
+}
+
+/// The length of the first argument, which must be able to do what is needed of it.
+fn length(call: &mut Invocation, needs: &[Event]) -> Result<i64> {
+    let length = call.evaluate(|args| {
+        check_list(args, 0, needs)?;
+        let list = args.at(0).or_nil();
+        Ok(
+            match (
+                metamethod(args.cx, list, Event::Length),
+                list.cast::<porcini::Gc<porcini::Str>>(),
+            ) {
+                (_, Some(text)) => Source::Value(Value::int(text.len() as i64)),
+                (Some(handler), _) => Source::Call(handler, (list, list).to_values(args.cx)),
+                (None, _) => Source::Value(Value::int(table::length(args.cx, args.at(0).table()?))),
+            },
+        )
+    })?;
+    call.scope.with(|cx| {
+        let length =
+            to_number(cx, length.get(cx)).and_then(Value::cast).map(|Integral(length)| length);
+        length.ok_or_else(|| cx.fault("object length is not an integer"))
+    })
+}
+
+/// An element of the first argument.
+fn get(call: &mut Invocation, key: i64) -> Result<Root> {
+    call.evaluate(|args| Source::index(args.cx, args.at(0).or_nil(), Value::int(key)))
+}
+
+/// Stores an element in the argument at an index.
+fn set(call: &mut Invocation, list: usize, key: i64, value: &Root) -> Result<()> {
+    let stored = call.evaluate(|args| {
+        let (cx, value) = (args.cx, value.get(args.cx));
+        match resolve(cx, args.at(list).or_nil(), Value::int(key), Event::NewIndex)? {
+            Access::Raw(table, _) => {
+                table::set_integer(cx, table, key, value).map(|()| Source::Value(value))
+            }
+            Access::Handler(handler, receiver) => {
+                Ok(Source::Call(handler, (receiver, key, value).to_values(cx)))
+            }
+        }
+    });
+    stored.map(drop)
+}
+
+/// Copies the elements under some keys of the first argument to the argument at `target`, where
+/// their keys are greater by `shift`.
+fn copy(
+    call: &mut Invocation,
+    mut keys: impl Iterator<Item = i64>,
+    target: usize,
+    shift: i64,
+) -> Result<()> {
+    let plainly = call.with(|args| {
+        let (cx, from, to) = (args.cx, plain(args.at(0))?, plain(args.at(target))?);
+        Some(keys.try_for_each(|key| {
+            table::set_integer(cx, to, key.wrapping_add(shift), table::get_integer(cx, from, key))
+        }))
+    });
+    plainly.unwrap_or_else(|| {
+        keys.try_for_each(|key| {
+            get(call, key).and_then(|value| set(call, target, key.wrapping_add(shift), &value))
+        })
+    })
+}
+
+fn insert(call: &mut Invocation) -> Result<Root> {
+    let end = length(call, EDIT)?.wrapping_add(1);
+    let (position, value) = call.with(|args| {
+        match args.starting_at(0).take_while(|argument| !argument.is_missing()).count() {
+            2 => Ok((end, args.cx.root(args.values[1]))),
+            3 => {
+                let position = args.at(1).integer()?;
+                args.at(1)
+                    .require(table::index_of(position) < end as usize, "position out of bounds")?;
+                Ok((position, args.cx.root(args.values[2])))
+            }
+            _ => Err(args.cx.fault("wrong number of arguments to 'insert'")),
+        }
+    })?;
+    copy(call, (position..end).rev(), 0, 1)?;
+    set(call, 0, position, &value)?;
+    call.finish(|args| args.give(()))
+}
+
+fn remove(call: &mut Invocation) -> Result<Root> {
+    let length = length(call, EDIT)?;
+    let (position, nil) = call.with(|args| {
+        let position = args.at(1).integer_or(length)?;
+        let is_valid = position == length || table::index_of(position) <= length as usize;
+        args.at(1)
+            .require(is_valid, "position out of bounds")
+            .map(|()| (position, args.cx.root(Value::NIL)))
+    })?;
+    let removed = get(call, position)?;
+    copy(call, (position..length).map(|key| key + 1), 0, -1)?;
+    set(call, 0, position.max(length), &nil)?;
+    Ok(removed)
+}
+
+fn move_range(call: &mut Invocation) -> Result<Root> {
+    let (keys, to, target, overlaps) = call.with(|args| {
+        let (first, last, to) =
+            (args.at(1).integer()?, args.at(2).integer()?, args.at(3).integer()?);
+        let target = if args.at(4).or_nil().is_nil() { 0 } else { 4 };
+        check_list(args, 0, &[Event::Index])?;
+        check_list(args, target, &[Event::NewIndex])?;
+        if first <= last {
+            let span = last.checked_sub(first).filter(|&span| span < i64::MAX);
+            let span = span.ok_or_else(|| args.at(2).error("too many elements to move"))?;
+            args.at(3).require(to.checked_add(span).is_some(), "destination wrap around")?;
+        }
+        let overlaps = first < to && to <= last && raw_equal(args.values[0], args.values[target]);
+        Ok((first..=last, to, target, overlaps))
+    })?;
+    let shift = to.wrapping_sub(*keys.start());
+    if overlaps { copy(call, keys.rev(), target, shift) } else { copy(call, keys, target, shift) }?;
+    call.finish(|args| args.give(args.values[target]))
+}
+
+fn pack<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
+    let packed = Module { cx: args.cx, table: Object::new(args.cx, 1) };
+    table::set_list(args.cx, packed.table, 0, args.values)?;
+    packed.set("n", args.values.len());
+    args.give(packed.table)
+}
+
+fn unpack(call: &mut Invocation) -> Result<Root> {
+    let (first, last) =
+        call.with(|args| Ok((args.at(1).integer_or(1)?, args.at(2).optional(Argument::integer)?)))?;
+    let last = last.map_or_else(|| length(call, &[Event::Length]), Ok)?;
+    let keys = call.scope.with(|cx| unpacked_keys(cx, first, last))?;
+    let values = keys.map(|key| get(call, key)).collect::<Result<Vec<_>>>()?;
+    call.finish(|args| {
+        args.give(&values.iter().map(|value| value.get(args.cx)).collect::<ValueList>()[..])
+    })
+}
+
+fn concatenate(call: &mut Invocation) -> Result<Root> {
+    let length = length(call, READ)?;
+    let (separator, first, last) = call.with(|args| {
+        Ok((
+            args.at(1).bytes_or("")?.to_vec(),
+            args.at(2).integer_or(1)?,
+            args.at(3).integer_or(length)?,
+        ))
+    })?;
+    let mut out = Vec::new();
+    let mut append = |cx: porcini::Cx<'_>, key: i64, value: Value<'_>| {
+        if !write_text(&mut out, value) {
+            let kind = basic_type_name(value);
+            return Err(
+                cx.fault(format!("invalid value ({kind}) at index {key} in table for 'concat'"))
+            );
+        }
+        out.extend_from_slice(if key < last { &separator } else { &[] });
+        Ok(())
+    };
+    let plainly = call.with(|args| {
+        let list = plain(args.at(0))?;
+        Some(
+            (first..=last)
+                .try_for_each(|key| append(args.cx, key, table::get_integer(args.cx, list, key))),
+        )
+    });
+    plainly.unwrap_or_else(|| {
+        (first..=last).try_for_each(|key| {
+            let value = get(call, key)?;
+            call.scope.with(|cx| append(cx, key, value.get(cx)))
+        })
+    })?;
+    call.finish(|args| args.give(large_string(args.cx, &out)?))
+}
+
+/// Checks the arguments of `table.sort`, and gives the function that sorts, the length and the
+/// order. That function is Lua, so that it is compiled together with the order.
+fn prepare_sort(call: &mut Invocation) -> Result<Root> {
+    let length = length(call, EDIT)?;
+    let sort = call.evaluate(|args| {
+        let (cx, sort) = (args.cx, Module::registry(args.cx).get("sort"));
+        if !sort.is_nil() {
+            return Ok(Source::Value(sort));
+        }
+        let chunk = compile_as(cx, include_bytes!("sort.lua"), b"=[C]", true)
+            .map_err(|error| cx.fault(error))?;
+        Ok(Source::Call(Function::new(cx, chunk, &[Value::NIL]).into_value(), Values::NONE))
+    })?;
+    call.finish(|args| {
+        Module::registry(args.cx).set("sort", sort.get(args.cx));
+        args.at(0).require(length < i32::MAX.into(), "array too big")?;
+        let less = if length > 1 { args.at(1).optional(Argument::function)? } else { None };
+        args.give((sort.get(args.cx), length, less))
+    })
+}
