@@ -15,7 +15,7 @@ use crate::machine::Vm;
 use crate::machine::driver::Step;
 use crate::machine::frames::{Cursor, Marker, Slot};
 use crate::machine::tier::SavedSegments;
-use crate::{Result, Runtime};
+use crate::{Frame, Result, Runtime};
 
 /// A call that can be suspended.
 #[derive(HeapType, Staged, Trace)]
@@ -48,6 +48,11 @@ pub enum Control {
     /// `(coroutine)`: runs the finalizers that a coroutine is waiting in, and finishes it. Throws
     /// the error that it failed with, or that a finalizer threw.
     Close,
+}
+
+impl Control {
+    /// The message of the fault that a yield raises where it is not possible.
+    pub const CANNOT_YIELD: &str = "cannot yield here";
 }
 
 #[derive(Trace)]
@@ -93,6 +98,30 @@ impl<'gc> Coroutine<'gc> {
     pub fn status(&self) -> Status {
         self.status.get()
     }
+
+    /// The top frames of a coroutine that has yielded or failed, innermost first. Any other has none.
+    pub fn frames(this: Gc<'gc, Self>, cx: Cx<'gc>, limit: usize) -> Vec<Frame<'gc>> {
+        let (vm, mut state) = (Vm::of(cx), this.borrow_mut(cx, &this.state));
+        let SavedFrames { slots, top: Some((top @ 1.., pc)), compiled } = &mut state.frames else {
+            return Vec::new();
+        };
+        // Compiled frames are walked on the native stack, so they visit it.
+        let native_depth = vm.native_depth();
+        if compiled.as_ref().is_some_and(|saved| !saved.restore()) {
+            return Vec::new();
+        }
+        let bottom: Slot = slots.as_mut_ptr().cast();
+        let top = Cursor { pc: *pc, frame: bottom.wrapping_add(*top) };
+        let frames = vm.frames_down_to(top, bottom, limit);
+        if let Some(saved) = compiled {
+            *saved = vm.compiler().save(native_depth);
+        }
+        let rebranded = |Frame { function, index }: Frame<'static>| {
+            // SAFETY: the function belongs to the heap that `cx` is for.
+            Frame { function: unsafe { Gc::from_raw(function.raw()) }, index }
+        };
+        frames.into_iter().map(rebranded).collect()
+    }
 }
 
 impl Vm {
@@ -111,7 +140,7 @@ impl Vm {
                     yielded,
                 ));
             }
-            (Control::Yield, _) => return Err(cx.fault("cannot yield here")),
+            (Control::Yield, _) => return Err(cx.fault(Control::CANNOT_YIELD)),
             (_, Some((first, rest))) if let Some(coroutine) = first.cast::<Gc<Coroutine>>() => {
                 (coroutine, rest)
             }

@@ -224,7 +224,17 @@ impl Vm {
     /// Visits the whole stack from its top frame down, inlined frames too, until told to stop.
     pub(crate) fn walk(
         &self,
+        top: Cursor,
+        visit: &mut dyn FnMut(Entry<'_>) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        self.walk_down_to(top, self.stack_base(), visit)
+    }
+
+    /// As `walk`, as far as the frame whose link is at `bottom`.
+    fn walk_down_to(
+        &self,
         mut cursor: Cursor,
+        bottom: Slot,
         visit: &mut dyn FnMut(Entry<'_>) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
         let mut native_depth = 0;
@@ -251,7 +261,7 @@ impl Vm {
                     visit(Entry::Marker(marker))?;
                 }
             }
-            if cursor.frame.wrapping_sub(1) == self.stack_base() {
+            if cursor.frame.wrapping_sub(1) == bottom {
                 return ControlFlow::Continue(());
             }
             cursor = cursor.caller();
@@ -260,8 +270,18 @@ impl Vm {
 
     /// The top frames of the running coroutine or of the main thread, innermost first.
     pub(crate) fn frames(&self, top: Cursor, limit: usize) -> Vec<Frame<'static>> {
+        self.frames_down_to(top, self.stack_base(), limit)
+    }
+
+    /// As `frames`, as far as the frame whose link is at `bottom`.
+    pub(crate) fn frames_down_to(
+        &self,
+        top: Cursor,
+        bottom: Slot,
+        limit: usize,
+    ) -> Vec<Frame<'static>> {
         let mut frames = Vec::new();
-        let _ = self.walk(top, &mut |entry| {
+        let _ = self.walk_down_to(top, bottom, &mut |entry| {
             match entry {
                 Entry::Frame(..) if frames.len() == limit => return ControlFlow::Break(()),
                 Entry::Marker(Marker::Coroutine) => return ControlFlow::Break(()),
