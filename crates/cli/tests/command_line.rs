@@ -1,0 +1,221 @@
+//! Tests the program as its users meet it: options, files, messages and exit statuses.
+
+mod support;
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::os::unix::ffi::OsStrExt;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+/// A folder to run the program in.
+struct Sandbox(TempDir);
+
+#[derive(Debug, PartialEq)]
+struct Run {
+    status: i32,
+    output: String,
+    errors: String,
+}
+
+impl Sandbox {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let folder = TempDir::new().unwrap();
+        files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
+        Self(folder)
+    }
+
+    fn run(&self, arguments: &[&str]) -> Run {
+        self.run_with(arguments, |command| command)
+    }
+
+    fn run_with(
+        &self,
+        arguments: &[&str],
+        adjust: impl FnOnce(&mut Command) -> &mut Command,
+    ) -> Run {
+        let ended =
+            adjust(support::porcini().current_dir(&self.0).args(arguments)).output().unwrap();
+        let [output, errors] =
+            [ended.stdout, ended.stderr].map(|text| String::from_utf8_lossy(&text).into());
+        Run { status: ended.status.code().expect("no signal ends it"), output, errors }
+    }
+
+    /// Runs it with a file as standard input.
+    fn feed(&self, arguments: &[&str], name: &str) -> Run {
+        self.run_with(arguments, |command| {
+            command.stdin(File::open(self.0.path().join(name)).unwrap())
+        })
+    }
+}
+
+fn lua(code: &str) -> Run {
+    Sandbox::with(&[]).run(&["lua", "-e", code])
+}
+
+impl Run {
+    #[track_caller]
+    fn printed(self, output: &str) {
+        assert_eq!(self, Run { status: 0, output: output.into(), errors: String::new() });
+    }
+
+    #[track_caller]
+    fn failed(self, message: &str) -> Self {
+        assert!(
+            self.status == 1 && self.errors.starts_with(&format!("porcini: {message}")),
+            "{self:?}"
+        );
+        self
+    }
+}
+
+#[test]
+fn a_file_gets_the_arguments_that_follow_it() {
+    let sandbox = Sandbox::with(&[("echo.lua", "print(arg[0], #arg, ...)")]);
+    sandbox
+        .run(&["--no-jit", "echo.lua", "--stats", "--", "-h"])
+        .printed("echo.lua\t3\t--stats\t--\t-h\n");
+    sandbox.run(&["echo.lua", "--", "x"]).printed("echo.lua\t2\t--\tx\n");
+    sandbox.run(&["lua", "--", "echo.lua", "-e"]).printed("echo.lua\t1\t-e\n");
+}
+
+#[test]
+fn paths_and_arguments_need_not_be_utf8() {
+    let (sandbox, name) = (Sandbox::with(&[]), OsStr::from_bytes(b"\xFF.lua"));
+    fs::write(sandbox.0.path().join(name), "print(arg[0]:byte(), (...):byte())").unwrap();
+    sandbox
+        .run_with(&[], |command| command.args([name, OsStr::from_bytes(b"\xFE")]))
+        .printed("255\t254\n");
+}
+
+#[test]
+fn a_file_may_have_a_mark_a_shebang_and_crlf() {
+    let sandbox = Sandbox::with(&[("saved.lua", "\u{FEFF}#!/bin/lua\r\n\r\nerror('here')\r\n")]);
+    sandbox.run(&["saved.lua"]).failed("saved.lua:3: here\n");
+}
+
+#[test]
+fn bad_files_are_reported() {
+    let sandbox =
+        Sandbox::with(&[("bad.lua", "x = = 1"), ("dump.lua", "\x1BLua"), ("notes.txt", "")]);
+    sandbox.run(&["bad.lua"]).failed("bad.lua:1: unexpected symbol near '='\n");
+    sandbox.run(&["dump.lua"]).failed("dump.lua: bad binary format");
+    sandbox.run(&["none.lua"]).failed("cannot open none.lua: No such file or directory\n");
+    sandbox.run(&["lua", "."]).failed("cannot read .: Is a directory\n");
+    sandbox.run(&["notes.txt"]).failed("cannot tell the language of 'notes.txt'");
+}
+
+#[test]
+fn bad_options_are_reported() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.run(&["lua", "-x"]).failed("unrecognized option '-x'\nusage:");
+    sandbox.run(&["lua", "-e"]).failed("'-e' needs argument\nusage:");
+    let run = sandbox.run(&["--stress=gc,heat", "a.lua"]);
+    assert!(run.status == 2 && run.errors.contains("compile, deopt, gc, graph"), "{run:?}");
+}
+
+#[test]
+fn an_uncaught_error_has_a_traceback_and_keeps_earlier_output() {
+    let sandbox = Sandbox::with(&[(
+        "a.lua",
+        "local function f()\n  error('no')\nend\nio.write('before')\nf()",
+    )]);
+    let run = sandbox.run(&["a.lua"]).failed(
+        "a.lua:2: no\nstack traceback:\n\ta.lua:2: in local 'f'\n\ta.lua:5: in main chunk\n",
+    );
+    assert_eq!(run.output, "before");
+    lua("error({})").failed("(error object is a table value)");
+    lua("error(setmetatable({}, { __tostring = function() return 'shown' end }))")
+        .failed("shown\n");
+    lua("local function f() return 1 + f() end f()").failed("(command line):1: stack overflow");
+}
+
+#[test]
+fn exit_sets_the_status_and_flushes_files() {
+    let sandbox = Sandbox::with(&[]);
+    let run = sandbox.run(&[
+        "lua",
+        "-e",
+        "io.open('log', 'w'):write('kept') io.write('out') pcall(os.exit, 7)",
+    ]);
+    assert_eq!((run.status, &*run.output), (7, "out"));
+    assert_eq!(fs::read(sandbox.0.path().join("log")).unwrap(), b"kept");
+    assert_eq!(lua("os.exit(false)").status, 1);
+}
+
+#[test]
+fn finalizers_run_at_the_end_unless_exit_skips_them() {
+    let code = "kept = setmetatable({}, { __gc = function() print('finalized') end })";
+    lua(code).printed("finalized\n");
+    lua(&format!("{code} os.exit(0)")).printed("");
+    lua(&format!("{code} os.exit(0, true)")).printed("finalized\n");
+}
+
+#[test]
+fn output_that_cannot_be_written_is_reported() {
+    let sandbox = Sandbox::with(&[("read-only", "")]);
+    for (code, message) in [
+        ("print(1)", "cannot write output"),
+        ("while true do print(1) end", "(command line):1: cannot write"),
+    ] {
+        let output = File::open(sandbox.0.path().join("read-only")).unwrap();
+        sandbox.run_with(&["lua", "-e", code], |command| command.stdout(output)).failed(message);
+    }
+}
+
+#[test]
+fn output_keeps_its_order_with_errors_and_commands() {
+    let sandbox = Sandbox::with(&[]);
+    let both = File::create(sandbox.0.path().join("both")).unwrap();
+    let code = "io.write(1) io.stderr:write(2) io.write(3) os.execute('printf 4') io.write(5)";
+    sandbox.run_with(&["lua", "-e", code], |command| {
+        command.stdout(both.try_clone().unwrap()).stderr(both)
+    });
+    assert_eq!(fs::read(sandbox.0.path().join("both")).unwrap(), b"12345");
+}
+
+#[test]
+fn lua_options_run_in_order() {
+    let sandbox = Sandbox::with(&[("m.lua", "return x + 1")]);
+    sandbox
+        .run(&["lua", "-ex=1", "-l", "m", "-lalias=m", "-e", "print(m, alias)"])
+        .printed("2\t2\n");
+    assert_eq!(
+        sandbox.run(&["lua", "-e", "warn('a')", "-W", "-e", "warn('b', 'c')"]).errors,
+        "Lua warning: bc\n"
+    );
+    assert!(sandbox.run(&["lua", "-v"]).output.starts_with("Lua 5.4"));
+}
+
+#[test]
+fn the_environment_is_read_unless_it_is_ignored() {
+    let (sandbox, code) =
+        (Sandbox::with(&[]), "print(x, package.path:match('^here/%?;/usr') ~= nil)");
+    let variables = [("LUA_INIT", "x = 1"), ("LUA_INIT_5_4", "x = 2"), ("LUA_PATH", "here/?;;")];
+    sandbox.run_with(&["lua", "-e", code], |command| command.envs(variables)).printed("2\ttrue\n");
+    sandbox
+        .run_with(&["lua", "-E", "-e", code], |command| command.envs(variables))
+        .printed("nil\tfalse\n");
+}
+
+#[test]
+fn a_c_module_is_refused() {
+    let run = Sandbox::with(&[("native.so", "")]).run(&["lua", "-l", "native"]);
+    run.failed(
+        "error loading module 'native' from file './native.so':\n\tPorcini does not load C modules",
+    );
+}
+
+#[test]
+fn standard_input_is_a_script_or_a_conversation() {
+    let sandbox = Sandbox::with(&[
+        ("script", "print(...)"),
+        ("talk", "x = {\n7}\nerror('oops')\nx[1], nil\n"),
+    ]);
+    sandbox.feed(&["lua"], "script").printed("\n");
+    sandbox.feed(&["lua", "-", "a"], "script").printed("a\n");
+    let run = sandbox.feed(&["lua", "-i"], "talk");
+    assert_eq!((run.status, run.output.split_once('\n').unwrap().1), (0, "> >> > > 7\tnil\n> \n"));
+    assert!(run.errors.starts_with("stdin:1: oops\n"), "{run:?}");
+}
