@@ -1,6 +1,6 @@
 //! The wording of runtime errors: where they happened, and what the source calls the culprit.
 
-use porcini::{Cx, Fault, Frame, IntoValue, Name, Runtime, Str, Subject, Thrown, Value};
+use porcini::{Control, Cx, Fault, Frame, IntoValue, Name, Runtime, Str, Subject, Thrown, Value};
 
 use crate::meta::type_name;
 
@@ -25,6 +25,13 @@ pub fn position(frame: Option<&Frame<'_>>) -> String {
 }
 
 pub fn describe<'gc>(cx: Cx<'gc>, fault: &Fault, frames: &[Frame<'gc>]) -> Value<'gc> {
+    if fault.message == Control::CANNOT_YIELD.as_bytes() {
+        let message = match cx.current_coroutine() {
+            Some(_) => "attempt to yield across a C-call boundary",
+            None => "attempt to yield from outside a coroutine",
+        };
+        return Str::new(cx, message).into_value();
+    }
     let top = frames.first().map(|frame| frame.function.prototype().as_ref().signature());
     // A library function's error is reported where the function was called.
     let (library_function, frames) = match (&fault.native, top) {

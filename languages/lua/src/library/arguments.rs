@@ -180,6 +180,23 @@ impl<'gc> Source<'gc> {
             }
         })
     }
+
+    /// `receiver[key] = value`
+    pub fn assign(
+        cx: Cx<'gc>,
+        receiver: Value<'gc>,
+        key: Value<'gc>,
+        value: Value<'gc>,
+    ) -> Result<Self> {
+        Ok(match resolve(cx, receiver, key, Event::NewIndex)? {
+            Access::Raw(table, _) => {
+                crate::table::set(cx, table, key, value).map(|()| Self::Value(value))?
+            }
+            Access::Handler(handler, receiver) => {
+                Self::Call(handler, (receiver, key, value).to_values(cx))
+            }
+        })
+    }
 }
 
 /// The list of values that a handle holds.

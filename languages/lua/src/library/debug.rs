@@ -43,7 +43,7 @@ fn with_stack(
         let arguments = list_in(cx, &call.arguments);
         let thread = arguments.get(0).cast::<Gc<Coroutine>>();
         let other = thread.filter(|&thread| thread != super::coroutine::running(cx));
-        let saved = other.map(|_| Vec::new());
+        let saved = other.map(|thread| super::coroutine::frames(cx, thread, limit));
         let frames = saved.as_deref().unwrap_or(frames);
         let stack =
             Stack { frames, is_running: other.is_none(), first_argument: thread.is_some().into() };

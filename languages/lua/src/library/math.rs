@@ -122,10 +122,9 @@ fn random<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
 }
 
 fn random_seed<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
-    let seed = match args.values.first().map(|first| first.cast::<i64>()) {
-        None => unpredictable_seed(),
-        Some(Some(integer)) => (integer, args.at(1).integer_or(0)?),
-        Some(None) => (args.at(0).float()? as i64, args.at(1).integer_or(0)?),
+    let seed = match args.values {
+        [] => unpredictable_seed(),
+        _ => (args.at(0).integer()?, args.at(1).integer_or(0)?),
     };
     State::of(args.cx).generator.seed(seed);
     args.give(seed)

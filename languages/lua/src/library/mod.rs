@@ -20,6 +20,7 @@ pub(crate) mod package;
 mod patterns;
 mod string;
 mod table;
+mod time;
 mod utf8;
 
 use porcini::{Cx, Gc, Object};

@@ -9,8 +9,9 @@ use rustix::time::{ClockId, clock_gettime};
 
 use super::arguments::{Args, Argument};
 use super::convert::ToValues;
-use super::define::{Module, leaf};
+use super::define::{Module, leaf, scoped};
 use super::io::{describe, path, results, streams};
+use super::time;
 
 /// The reason with which `os.exit` aborts the guest.
 pub struct Exit {
@@ -23,6 +24,12 @@ pub struct Exit {
 pub fn open(module: Module<'_>) {
     module.natives(&[
         ("os.clock", leaf!(clock)),
+        ("os.date", leaf!(time::date)),
+        (
+            "os.difftime",
+            leaf!(|args| args.give(args.at(0).integer()? as f64 - args.at(1).integer()? as f64)),
+        ),
+        ("os.time", scoped!(time::time)),
         ("os.execute", leaf!(execute)),
         ("os.exit", leaf!(exit)),
         (

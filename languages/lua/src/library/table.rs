@@ -10,7 +10,7 @@ use super::convert::{ToValues, ValueList, large_string, to_number, write_text};
 use super::define::{Arity, Module, bytecode, leaf, local, native, scoped};
 use super::intrinsics::*;
 use crate::lower::compile_as;
-use crate::meta::{Access, Event, basic_type_name, metamethod, resolve};
+use crate::meta::{Event, basic_type_name, metamethod};
 use crate::operations::{Integral, raw_equal};
 use crate::table::{self, Table};
 
@@ -117,15 +117,7 @@ fn get(call: &mut Invocation, key: i64) -> Result<Root> {
 /// Stores an element in the argument at an index.
 fn set(call: &mut Invocation, list: usize, key: i64, value: &Root) -> Result<()> {
     let stored = call.evaluate(|args| {
-        let (cx, value) = (args.cx, value.get(args.cx));
-        match resolve(cx, args.at(list).or_nil(), Value::int(key), Event::NewIndex)? {
-            Access::Raw(table, _) => {
-                table::set_integer(cx, table, key, value).map(|()| Source::Value(value))
-            }
-            Access::Handler(handler, receiver) => {
-                Ok(Source::Call(handler, (receiver, key, value).to_values(cx)))
-            }
-        }
+        Source::assign(args.cx, args.at(list).or_nil(), Value::int(key), value.get(args.cx))
     });
     stored.map(drop)
 }

@@ -139,7 +139,7 @@ arithmetic! {
     /// `a // b`, which rounds toward minus infinity.
     FloorDivide: |cx, a, b| -> Result<i64> {
         if b == 0 {
-            return Err(by_zero(cx, "attempt to perform 'n//0'"));
+            return Err(by_zero(cx, "attempt to divide by zero"));
         }
         let quotient = a.wrapping_div(b);
         Ok(if a ^ b < 0 && quotient.wrapping_mul(b) != a { quotient - 1 } else { quotient })
@@ -149,7 +149,7 @@ arithmetic! {
     /// `a % b`, which has the sign of `b`.
     Modulo: |cx, a, b| -> Result<i64> {
         if b == 0 {
-            return Err(by_zero(cx, "attempt to perform 'n%%0'"));
+            return Err(by_zero(cx, "attempt to perform 'n%0'"));
         }
         let remainder = a.wrapping_rem(b);
         Ok(if remainder ^ b < 0 && remainder != 0 { remainder + b } else { remainder })

@@ -249,7 +249,11 @@ fn flush<'gc>(cx: Cx<'gc>, file: &Handle<'gc>) -> Result<Values<'gc>> {
 fn write<'gc>(args: Args<'_, 'gc>, file: &Handle<'gc>, first: usize) -> Result<Values<'gc>> {
     let (streams, mut outcome) = (streams(args.cx), Ok(()));
     for argument in args.starting_at(first) {
-        let text = argument.bytes()?;
+        let mut text = argument.bytes()?;
+        if argument.or_nil().cast::<f64>().is_some() {
+            // Unlike `tostring`, this does not mark a float that looks like an integer.
+            text = text.strip_suffix(b".0").unwrap_or(text);
+        }
         outcome = outcome.and_then(|()| streams.write(&file.stream, text));
     }
     Ok(results(args.cx, outcome.map(|()| file.value), None))
