@@ -31,6 +31,9 @@ pub(crate) use math::Generator;
 use crate::State;
 use define::Module;
 
+/// Fills the table of a module.
+type Opener = fn(Module<'_>);
+
 /// Makes Lua's state and globals in a context.
 pub fn open(cx: Cx<'_>) -> Gc<'_, State<'_>> {
     let state = State::install(cx);
@@ -38,7 +41,7 @@ pub fn open(cx: Cx<'_>) -> Gc<'_, State<'_>> {
     let loaded = package::loaded(cx);
     base::open(globals);
     load::open(globals);
-    let modules: [(&str, fn(Module<'_>)); _] = [
+    let modules: [(&str, Opener); _] = [
         ("package", package::open),
         ("coroutine", coroutine::open),
         ("table", table::open),

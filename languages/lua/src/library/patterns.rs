@@ -153,7 +153,9 @@ fn substitute(call: &mut Invocation) -> Result<Root> {
         _ => Err(call.with(|args| args.at(2).expected("string/function/table"))),
     }?;
     call.finish(|args| match replaced.map_err(|error| malformed(args.cx, error))? {
-        (_, 0) => args.give((args.at(0).string()?, 0i64)),
+        (text, count) if count == 0 || text == args.at(0).bytes()? => {
+            args.give((args.at(0).string()?, count))
+        }
         (text, count) => args.give((large_string(args.cx, &text)?, count)),
     })
 }

@@ -67,11 +67,12 @@ fn coerce<O: Operation>(metatable: Module<'_>, event: Event) {
     }));
 }
 
+/// As in PUC Lua, the result is shorter than 2 GiB.
 fn repeat<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
     let (text, count, separator) =
         (args.at(0).bytes()?, args.at(1).integer()?, args.at(2).bytes_or("")?);
     let (count, period) = (count.max(0) as usize, text.len() + separator.len());
-    let length = period.checked_mul(count).filter(|&length| isize::try_from(length).is_ok());
+    let length = period.checked_mul(count).filter(|&length| i32::try_from(length).is_ok());
     let length = length.ok_or_else(|| args.cx.fault("resulting string too large"))?;
     let length = length.saturating_sub(separator.len());
     let mut out = Vec::new();
