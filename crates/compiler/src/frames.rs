@@ -1,5 +1,7 @@
 //! How to rebuild interpreter frames from what compiled code has stored.
 
+use std::sync::Arc;
+
 use porcini_graph::{ExitReason, Moment};
 use porcini_heap::internal::RawObject;
 use porcini_heap::{Gc, Trace, Tracer, Value};
@@ -20,12 +22,20 @@ pub struct FrameLayout {
     pub function: Word,
     /// The tag and the payload of each.
     pub registers: Box<[[Word; 2]]>,
+    /// The frame that it was inlined into.
+    pub caller: Option<Arc<FrameLayout>>,
+}
+
+impl FrameLayout {
+    /// It and its callers, innermost first.
+    pub fn chain(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |frame| frame.caller.as_deref())
+    }
 }
 
 /// A call at which a compiled frame can wait. Its area is part of the frame.
 pub struct CallSite {
-    /// Outermost first.
-    pub frames: Box<[FrameLayout]>,
+    pub frame: Arc<FrameLayout>,
     /// The tag and the index of each word that may be a reference.
     pub references: Box<[(Word, u32)]>,
 }
@@ -34,8 +44,7 @@ pub struct CallSite {
 pub struct Exit {
     pub reason: ExitReason,
     pub moment: Moment,
-    /// Outermost first.
-    pub frames: Box<[FrameLayout]>,
+    pub frame: Arc<FrameLayout>,
     pub result: Option<[Word; 2]>,
 }
 

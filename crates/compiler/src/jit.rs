@@ -24,6 +24,9 @@ use crate::pipeline::{Finished, Job, Pipeline, Worker};
 use crate::specialize::specialize;
 use crate::{Failure, report};
 
+/// One job for the background thread to work on, and one to go on with.
+const MAX_IN_FLIGHT: usize = 2;
+
 pub struct Jit {
     stack: Rc<NativeStack>,
     cache: Rc<CodeCache>,
@@ -170,7 +173,7 @@ impl Jit {
             frame: area.frame(layout),
             registers: layout.registers.iter().map(|&words| area.value(words)).collect(),
         };
-        let frames: Vec<RestoredFrame> = exit.frames.iter().map(restore).collect();
+        let frames: Vec<RestoredFrame> = exit.frame.chain().map(restore).collect();
         let result = exit
             .result
             .filter(|_| exit.moment == Moment::Awaiting)
@@ -193,9 +196,7 @@ impl Jit {
             // Frames that are already running may go on: their guards still protect them.
             _ => drop(code.discard()),
         }
-        report::trace(vm, "deoptimized", &code, || {
-            report::explain(reason, frames[frames.len() - 1].frame)
-        });
+        report::trace(vm, "deoptimized", &code, || report::explain(reason, frames[0].frame));
         Departure::Exit(frames, result, segment)
     }
 }
@@ -241,6 +242,10 @@ unsafe impl Compiler for Jit {
             let finished = self.foreground.borrow_mut().get_or_insert_default().run(job);
             self.finish(vm, finished);
         }
+    }
+
+    fn is_busy(&self) -> bool {
+        self.in_flight.borrow().len() >= MAX_IN_FLIGHT
     }
 
     fn serve(&self, vm: &Vm) {
@@ -305,7 +310,7 @@ unsafe impl Compiler for Jit {
             let Some((_, site, area)) = self.cache.site(frame) else {
                 return ControlFlow::Continue(());
             };
-            site.frames.iter().rev().try_for_each(|layout| {
+            site.frame.chain().try_for_each(|layout| {
                 visit(area.frame(layout), &|index| area.value(layout.registers[index]))
             })
         };

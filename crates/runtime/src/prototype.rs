@@ -22,6 +22,8 @@ pub struct Prototype<'gc> {
     pub(crate) first_instruction: *const Instruction,
     /// The calls that are left before the driver takes a look.
     pub(crate) budget: Cell<i32>,
+    /// How often the interpreter has entered it.
+    pub(crate) entries: Cell<u16>,
     pub(crate) parameters: u32,
     pub(crate) capture_count: usize,
     /// Where compiled callers go.
@@ -61,6 +63,7 @@ impl<'gc> Prototype<'gc> {
             direct_entry_from: if is_direct { language.instructions } else { std::ptr::null() },
             first_instruction: code.map_or(std::ptr::null(), |code| code.instructions().as_ptr()),
             budget: Cell::new(vm.thresholds.calls),
+            entries: Cell::new(0),
             parameters: parameters as u32,
             capture_count,
             entry: Cell::new(vm.uncompiled_entry(matches!(body, Body::Native(Native::Leaf(_))))),
@@ -102,6 +105,12 @@ impl<'gc> Prototype<'gc> {
     /// The number of named parameters.
     pub fn parameters(&self) -> usize {
         self.parameters as usize
+    }
+
+    /// How often the interpreter has entered it, up to [`u16::MAX`].
+    #[doc(hidden)]
+    pub fn entries(&self) -> u16 {
+        self.entries.get()
     }
 
     /// What a parameter holds when its argument is missing.

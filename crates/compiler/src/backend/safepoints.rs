@@ -1,17 +1,32 @@
 //! Translates the points that describe interpreter frames: guest calls, polls and exits.
 
 use std::mem::offset_of;
+use std::sync::Arc;
 
 use cranelift_codegen::ir::types::I64;
-use cranelift_codegen::ir::{InstBuilder, SourceLoc};
+use cranelift_codegen::ir::{self, InstBuilder, SourceLoc};
 use porcini_graph::{ExitReason, Node, Op, Type, tag};
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::spills::may_move;
 use super::translate::{TRUSTED, Translator};
 use crate::frames::{CallSite, Exit, FrameLayout, Word};
 use crate::native::{Stubs, Switch};
+
+/// The transfer area starts with the result that an exit hands over.
+const RESULT_WORDS: u32 = 2;
+
+#[derive(Clone)]
+pub(super) struct StateBlock {
+    /// Takes the number of an exit.
+    block: ir::Block,
+    frame: Arc<FrameLayout>,
+    /// The first index that neither it nor its callers use.
+    end: u32,
+}
+
+/// A state's block, what it stores where, and the block after it.
+pub(super) type Unfilled = (ir::Block, Vec<(Node, u32)>, ir::Block);
 
 /// Gives the index at which a node's words are stored.
 type Locate<'f, 'a> = dyn FnMut(&mut Translator<'a>, Node) -> u32 + 'f;
@@ -56,20 +71,26 @@ impl<'a> Translator<'a> {
         [Word::Stored(first), Word::Stored(first + 1)]
     }
 
-    fn frames(&mut self, state: Node, locate: &mut Locate<'_, 'a>) -> Box<[FrameLayout]> {
-        let graph = self.graph;
-        let caller = |state: &Node| {
-            Some(graph[*state].inputs[0]).filter(|&first| graph[first].ty == Type::State)
-        };
-        let states: SmallVec<[Node; 8]> = std::iter::successors(Some(state), caller).collect();
-        let layout = |state: &Node| {
-            let Op::State(_, index) = graph[*state].op else { unreachable!("not a state") };
-            let inputs = &graph[*state].inputs[caller(state).is_some().into()..];
-            let registers =
-                inputs[1..].iter().map(|&register| self.value_words(register, locate)).collect();
-            FrameLayout { index, function: self.word(inputs[0], locate), registers }
-        };
-        states.iter().rev().map(layout).collect()
+    fn caller_of(&self, state: Node) -> Option<Node> {
+        Some(self.graph[state].inputs[0]).filter(|&first| self.graph[first].ty == Type::State)
+    }
+
+    fn layout(
+        &mut self,
+        state: Node,
+        caller: Option<Arc<FrameLayout>>,
+        locate: &mut Locate<'_, 'a>,
+    ) -> Arc<FrameLayout> {
+        let Op::State(_, index) = self.graph[state].op else { unreachable!("not a state") };
+        let inputs = &self.graph[state].inputs[caller.is_some().into()..];
+        let registers =
+            inputs[1..].iter().map(|&register| self.value_words(register, locate)).collect();
+        Arc::new(FrameLayout { index, function: self.word(inputs[0], locate), registers, caller })
+    }
+
+    fn layout_at_home(&mut self, state: Node) -> Arc<FrameLayout> {
+        let caller = self.caller_of(state).map(|caller| self.layout_at_home(caller));
+        self.layout(state, caller, &mut Self::home)
     }
 
     pub(super) fn safepoint(&mut self, node: Node) {
@@ -86,10 +107,8 @@ impl<'a> Translator<'a> {
                 (home, _) => (Word::Constant(tag::REFERENCE_BIT), home),
             }
         });
-        let site = CallSite {
-            references: references.collect(),
-            frames: self.frames(inputs[0], &mut Self::home),
-        };
+        let site =
+            CallSite { references: references.collect(), frame: self.layout_at_home(inputs[0]) };
         let number = SourceLoc::new(self.tables.sites.len() as u32);
         self.tables.sites.push(site);
 
@@ -127,31 +146,78 @@ impl<'a> Translator<'a> {
         }
     }
 
-    /// Stores a state in the transfer area, and leaves.
-    pub(super) fn exit(&mut self, reason: ExitReason, inputs: &[Node]) {
-        let (transfer, mut stored, mut next) =
-            (self.int(self.target.transfer as u64), FxHashMap::default(), 0);
-        let mut locate = |this: &mut Self, node: Node| {
-            *stored.entry(node).or_insert_with(|| {
-                let words = match this.definitions[node.index()]
-                    .home
-                    .filter(|_| this.spills.has_home[node.index()])
-                {
-                    Some(home) => this.load_words(this.graph[node].ty, this.tables.area, home),
-                    None => this.words(node),
-                };
-                for &word in &words {
-                    this.builder.ins().store(TRUSTED, word, transfer, 8 * next as i32);
-                    next += 1;
+    /// The block that stores one state in the transfer area, and goes on to its caller's. Exits from
+    /// one instruction share it, and those from one inlined call share the rest.
+    fn state_block(&mut self, state: Node) -> StateBlock {
+        if let Some(known) = self.state_blocks.get(&state) {
+            return known.clone();
+        }
+        let caller = self.caller_of(state).map(|caller| self.state_block(caller));
+        let mut stored = Vec::new();
+        let mut end = caller.as_ref().map_or(RESULT_WORDS, |caller| caller.end);
+        let frame = self.layout(
+            state,
+            caller.as_ref().map(|caller| caller.frame.clone()),
+            &mut |this, node| {
+                if !stored.iter().any(|&(known, _)| known == node) {
+                    stored.push((node, end));
+                    end += this.graph[node].ty.words() as u32;
                 }
-                next - words.len() as u32
-            })
+                stored.iter().rfind(|&&(known, _)| known == node).map_or(0, |&(_, index)| index)
+            },
+        );
+        let made = StateBlock { block: self.builder.create_block(), frame, end };
+        self.unfilled.push((
+            made.block,
+            stored,
+            caller.map_or(self.exit_block, |caller| caller.block),
+        ));
+        self.state_blocks.insert(state, made.clone());
+        made
+    }
+
+    fn store_in_transfer(&mut self, transfer: ir::Value, node: Node, first: u32) {
+        let words = match self.definitions[node.index()]
+            .home
+            .filter(|_| self.spills.has_home[node.index()])
+        {
+            Some(home) => self.load_words(self.graph[node].ty, self.tables.area, home),
+            None => self.words(node),
         };
+        for (index, word) in (first..).zip(words) {
+            self.builder.ins().store(TRUSTED, word, transfer, 8 * index as i32);
+        }
+    }
+
+    pub(super) fn exit(&mut self, reason: ExitReason, inputs: &[Node]) {
         let Op::State(moment, _) = self.graph[inputs[0]].op else { unreachable!("not a state") };
-        let frames = self.frames(inputs[0], &mut locate);
-        let result = inputs.get(1).map(|&result| self.value_words(result, &mut locate));
+        let StateBlock { block, frame, .. } = self.state_block(inputs[0]);
+        let mut next = 0;
+        let result = inputs.get(1).map(|&result| {
+            self.value_words(result, &mut |this, node| {
+                let (transfer, first) = (this.int(this.target.transfer as u64), next);
+                this.store_in_transfer(transfer, node, first);
+                next += this.graph[node].ty.words() as u32;
+                first
+            })
+        });
         let number = self.int(self.tables.exits.len() as u64);
-        self.tables.exits.push(Exit { reason, moment, frames, result });
-        self.builder.ins().jump(self.exit_block, &[number.into()]);
+        self.tables.exits.push(Exit { reason, moment, frame, result });
+        self.builder.ins().jump(block, &[number.into()]);
+    }
+
+    /// Each comes after all that lead to it.
+    pub(super) fn fill_state_blocks(&mut self) {
+        while let Some((block, stored, next)) = self.unfilled.pop() {
+            let number = self.builder.append_block_param(block, I64);
+            self.builder.set_cold_block(block);
+            self.builder.seal_block(block);
+            self.builder.switch_to_block(block);
+            let transfer = self.int(self.target.transfer as u64);
+            stored
+                .into_iter()
+                .for_each(|(node, index)| self.store_in_transfer(transfer, node, index));
+            self.builder.ins().jump(next, &[number.into()]);
+        }
     }
 }

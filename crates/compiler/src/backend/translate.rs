@@ -14,9 +14,11 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
 use porcini_graph::{
     Access, Block, Boundary, ControlFlow, End, Graph, Location, Node, Op, Type, Width,
 };
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Target;
+use super::safepoints::{StateBlock, Unfilled};
 use super::spills::Spills;
 use crate::frames::{CallSite, Exit};
 use crate::native::Stubs;
@@ -61,6 +63,8 @@ pub(super) struct Translator<'a> {
     pub signatures: Signatures,
     /// Takes the number of an exit.
     pub exit_block: ir::Block,
+    pub state_blocks: FxHashMap<Node, StateBlock>,
+    pub unfilled: Vec<Unfilled>,
     /// Takes the payload of a panic.
     panic_block: ir::Block,
     /// The arguments and results of boundaries.
@@ -102,6 +106,8 @@ pub fn translate(
             cold: builder.import_signature(signature(CallConv::PreserveAll, 2, 0)),
         },
         exit_block: builder.create_block(),
+        state_blocks: FxHashMap::default(),
+        unfilled: Vec::new(),
         panic_block: builder.create_block(),
         buffer,
         blocks: vec![None; graph.block_count()],
@@ -113,6 +119,7 @@ pub fn translate(
     for &block in &flow.order {
         translator.block(block, &flow);
     }
+    translator.fill_state_blocks();
     translator.epilogue();
     translator.builder.seal_all_blocks();
     translator.builder.finalize(config);

@@ -131,22 +131,24 @@ impl Evaluator<'_> {
         let wants_one = !call.keeps_all;
         let expects_one = wants_one
             && !bytecode(frame.prototype).instructions()[call.index].has_adjusted_results();
-        let target = self
-            .known_prototype(call.callee)?
-            .filter(|&target| call.rest.is_none() && self.should_inline(target, registers.len()));
+        let frequency = self.frequency(frame, call.index);
+        let target = self.known_prototype(call.callee)?.filter(|&target| {
+            call.rest.is_none() && self.should_inline(target, frequency, registers.len())
+        });
         let returns = match target.zip(self.known_function(call.callee)) {
             Some((target, function)) if call.is_tail && !target.is_builtin() => {
-                let returns =
-                    self.inline_call(target, function, &call.arguments, frame.caller, 0)?;
+                let returns = self.inline_call(
+                    Activation::new(target, function, frame.caller, frequency),
+                    &call.arguments,
+                    0,
+                )?;
                 frame.returns.edges.extend(returns.edges);
                 frame.returns.may_be_list |= returns.may_be_list;
                 return Ok(());
             }
             Some((target, function)) => self.inline_call(
-                target,
-                function,
+                Activation::new(target, function, Some(awaiting), frequency),
                 &call.arguments,
-                Some(awaiting),
                 registers.len(),
             )?,
             None => self.call_entry(frame, &call, awaiting, expects_one)?,
@@ -174,12 +176,11 @@ impl Evaluator<'_> {
 
     fn inline_call(
         &mut self,
-        target: PrototypeRef,
-        function: Node,
+        callee: Activation,
         arguments: &[Node],
-        caller: Option<Node>,
         caller_registers: usize,
     ) -> Result<Returns> {
+        let target = callee.prototype;
         let (named, extra) = arguments.split_at(arguments.len().min(target.parameters()));
         let mut registers = Values::from_slice(named);
         registers.resize(target.parameters(), self.value(target.padding()));
@@ -189,7 +190,7 @@ impl Evaluator<'_> {
         }
         self.inlined_calls += 1;
         self.outer_registers += caller_registers;
-        let returns = self.evaluate(Activation::new(target, function, caller), 0, &registers);
+        let returns = self.evaluate(callee, 0, &registers);
         self.outer_registers -= caller_registers;
         returns
     }

@@ -22,6 +22,8 @@ pub(super) struct Activation {
     pub function: Node,
     /// The state of the frame that waits for this one, if that is part of the same code.
     pub caller: Option<Node>,
+    /// How often it runs for each time that the code is entered.
+    pub frequency: f64,
     pub returns: Returns,
     /// The paths at each instruction, with their registers.
     waiting: BTreeMap<usize, Vec<Edge>>,
@@ -46,11 +48,17 @@ struct OpenLoop {
 }
 
 impl Activation {
-    pub fn new(prototype: PrototypeRef, function: Node, caller: Option<Node>) -> Self {
+    pub fn new(
+        prototype: PrototypeRef,
+        function: Node,
+        caller: Option<Node>,
+        frequency: f64,
+    ) -> Self {
         Self {
             prototype,
             function,
             caller,
+            frequency,
             returns: Returns::default(),
             waiting: BTreeMap::new(),
             open_loops: Vec::new(),

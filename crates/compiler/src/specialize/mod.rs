@@ -116,7 +116,7 @@ impl Evaluator<'_> {
             }
         };
         for edge in
-            self.evaluate(Activation::new(prototype, function, None), start, &registers)?.edges
+            self.evaluate(Activation::new(prototype, function, None, 1.0), start, &registers)?.edges
         {
             let result = self.assembler.merge([edge]);
             self.assembler.end(End::Return, &result);

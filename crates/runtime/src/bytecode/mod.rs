@@ -57,7 +57,7 @@ pub(crate) const SLOT_BYTES: usize = size_of::<Value>();
 #[repr(C)]
 pub struct Instruction {
     pub(crate) opcode: Cell<u16>,
-    /// A bit for each specialization that is in use.
+    /// A bit for each specialization that is in use. For a call, how often it has run.
     pub(crate) active: Final<u16>,
     /// A bit for each specialization that will never be used again.
     pub(crate) banned: Final<u16>,
@@ -104,6 +104,11 @@ impl Instruction {
     /// Whether a call that wants one value has been given another number of them.
     pub fn has_adjusted_results(&self) -> bool {
         self.seen[1].get()
+    }
+
+    /// How often a call has run, up to [`u16::MAX`].
+    pub fn executions(&self) -> u16 {
+        self.active.get()
     }
 
     /// Whether a call has spread a list of other than one value.

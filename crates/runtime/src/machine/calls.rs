@@ -85,6 +85,7 @@ fn call(
     set: &'static InstructionSet,
 ) -> Cursor {
     let (instruction, parts) = (caller.instruction(), caller.window());
+    instruction.active.set(instruction.active.get().saturating_add(1));
     // SAFETY: the callee is in place.
     let Some(function) = unsafe { *parts }.cast::<Gc<Function>>() else {
         instruction.attempts.set(2);
@@ -121,6 +122,7 @@ impl Cursor {
     #[inline(always)]
     pub(crate) fn enter(self, function: Gc<'static, Function<'static>>, count: usize) -> Cursor {
         let prototype = function.prototype();
+        prototype.entries.update(|entries| entries.saturating_add(1));
         let entered = self.push(Some(function.raw()), prototype.first_instruction);
         for missing in count..prototype.parameters() {
             // SAFETY: the stack has room for a frame. A volatile write keeps the loop a short one.

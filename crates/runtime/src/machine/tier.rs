@@ -23,12 +23,19 @@ pub(crate) struct Thresholds {
 }
 
 impl Thresholds {
+    fn of(&self, start: Start) -> i32 {
+        if start == Start::Call { self.calls } else { self.iterations.into() }
+    }
+
     pub fn new(options: &Options, has_compiler: bool) -> Self {
         match has_compiler {
             false => Self { calls: i32::MAX, iterations: u16::MAX },
             true if options.stress.compile => Self { calls: 1, iterations: 1 },
             true if options.stress.deopt => Self { calls: 3, iterations: 3 },
-            true => Self { calls: 1000, iterations: 5000 },
+            true => Self {
+                calls: std::env::var("PC").map_or(4000, |s| s.parse().unwrap()),
+                iterations: std::env::var("PI").map_or(20000, |s| s.parse().unwrap()),
+            },
         }
     }
 }
@@ -65,7 +72,7 @@ pub enum Departure {
     Call(usize, Segment),
     /// It is at a back edge and the poll is armed. It is resumed with whether it must exit.
     Poll,
-    /// Its top frame has become these interpreter frames, outermost first. The last is about to run
+    /// Its top frame has become these interpreter frames, innermost first. That one is about to run
     /// an instruction or, with a result, was waiting for that.
     Exit(Vec<RestoredFrame>, Option<Result<Value<'static>>>, Segment),
 }
@@ -100,6 +107,9 @@ pub unsafe trait Compiler {
     /// Starts a compilation, which ends in [`Prototype::install`] unless it fails. Every object is
     /// old.
     fn compile(&self, vm: &Vm, prototype: Gc<'static, Prototype<'static>>, start: Start);
+
+    /// Whether another compilation would only wait behind others.
+    fn is_busy(&self) -> bool;
 
     /// At a safepoint: installs what is finished, and discards what is invalid.
     fn serve(&self, vm: &Vm);
@@ -172,6 +182,18 @@ impl<'gc> Prototype<'gc> {
             .map(|unit| unit.code.map(|(address, _)| address))
     }
 
+    /// The owner of the code that its calls run.
+    #[doc(hidden)]
+    pub fn compiled(&self) -> Option<Value<'gc>> {
+        self.tier
+            .borrow()
+            .units
+            .iter()
+            .find(|unit| unit.start == Start::Call)?
+            .code
+            .map(|(_, owner)| owner)
+    }
+
     /// Makes calls, or one loop, run the code at an address. The owner is kept alive.
     #[doc(hidden)]
     pub fn install(
@@ -197,8 +219,7 @@ impl<'gc> Prototype<'gc> {
         let mut tier = self.tier.borrow_to_remove();
         tier.units.retain(|unit| unit.start != start);
         tier.discarded += 1;
-        let Thresholds { calls, iterations } = vm.thresholds;
-        let usual = if start == Start::Call { calls } else { iterations.into() };
+        let usual = vm.thresholds.of(start);
         let patience = if vm.options.stress.compile {
             0
         } else {
@@ -243,6 +264,11 @@ impl Vm {
             return None;
         };
         if prototype.code_at(start).is_none() {
+            // By the next look it may have been inlined, or its profile may have settled.
+            if compiler.is_busy() {
+                prototype.set_patience(start, self.thresholds.of(start) / 2);
+                return None;
+            }
             prototype.borrow_mut(self.cx(), &prototype.tier).units.push(Unit { start, code: None });
             self.collect(top, in_flight, Collection::Minor);
             compiler.compile(self, prototype, start);
@@ -294,7 +320,7 @@ impl Vm {
             .function()
             .prototype()
             .budget
-            .update(|calls| calls.min(self.thresholds.calls / 500 + 1));
+            .update(|calls| calls.min(self.thresholds.calls / 1000 + 1));
         let Some(entry) = self.code_for_hot(
             cursor,
             0,
@@ -354,6 +380,7 @@ impl Vm {
                 count(&self.counters.deoptimizations);
                 let top = frames
                     .iter()
+                    .rev()
                     .fold(top(segment), |caller, restored| self.restore(caller, restored));
                 results.map_or(Step::Run(top), |results| Step::ending(top, results))
             }
