@@ -8,6 +8,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use super::place::RawPlace;
+use super::prune::remove_invariant_parameters;
 use crate::{Block, BlockKind, End, Graph, Node, Op, Snippet, Type};
 
 thread_local! {
@@ -21,7 +22,9 @@ pub(crate) fn build(snippet: &Snippet) -> Graph {
         builder.current = Some(builder.graph.add_block());
     });
     (snippet.build)();
-    BUILDER.take().graph
+    let mut graph = BUILDER.take().graph;
+    remove_invariant_parameters(&mut graph);
+    graph
 }
 
 pub(super) fn with<R>(action: impl FnOnce(&mut Builder) -> R) -> R {

@@ -16,6 +16,7 @@ mod control;
 pub mod methods;
 mod operators;
 mod place;
+mod prune;
 mod repr;
 
 pub(crate) use builder::build;
