@@ -162,7 +162,7 @@ impl<'gc, T: HeapType<'gc>> Gc<'gc, T> {
         };
         if std::mem::needs_drop::<T>() {
             cx.drop_when_collected(object);
-            cx.charge(this.owned_bytes());
+            cx.charge(T::owned_bytes(&this));
         }
         this
     }
