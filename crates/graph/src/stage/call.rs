@@ -196,7 +196,7 @@ pub fn snippet_of<C: Callee>(_twin: impl FnOnce() -> C) -> &'static Snippet {
 
 /// What a call resolves to when its function has no twin.
 pub trait Unstaged {
-    fn twin() -> Primitive<(), (), fn(Leaves) -> Leaves>
+    fn twin<A, R>() -> Primitive<A, R, fn(Leaves) -> Leaves>
     where
         Self: HasTwin,
     {

@@ -11,10 +11,10 @@ mod rung;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::parse::Parser;
-use syn::{Error, ImplItem, ItemImpl, Path, Result, parse_quote};
+use syn::{Error, ImplItem, ItemImpl, Path, Result, ReturnType, parse_quote};
 
 use crate::item::add_twins;
-use crate::twin::Mode;
+use crate::twin::{Mode, static_type};
 use parse::{Source, Specialization};
 use rung::{Rung, SiteLayout};
 
@@ -93,6 +93,10 @@ pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
                 _ => None,
             }
         });
+    let results = specializations.iter().filter_map(|each| match &each.function.sig.output {
+        ReturnType::Type(_, ty) => Some(static_type(ty)),
+        ReturnType::Default => None,
+    });
     let (count, data, has_data, text) =
         (quick.len(), layout.ty(), layout.has_parts(), name.to_token_stream().to_string());
     Ok(quote! {
@@ -106,6 +110,10 @@ pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
             use ::porcini::__private::runtime::{self as __r, IntoOutcome as _};
 
             type __Data<'gc> = #data;
+
+            // Only for its error, which is clearer than the one about a missing method.
+            const fn __returns<T: __r::IntoOutcome<'static>>() {}
+            #(__returns::<#results>();)*
 
             #staged
 

@@ -3,7 +3,7 @@
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::parse::Parser;
-use syn::{Error, Expr, FnArg, Ident, ImplItemFn, LitInt, Pat, Result, Type};
+use syn::{Error, Expr, FnArg, Ident, ImplItemFn, LitInt, Pat, Result, ReturnType, Type};
 
 use crate::item::take_attribute;
 
@@ -59,7 +59,12 @@ pub fn mentions(tokens: &impl ToTokens, name: &Ident) -> bool {
 impl Specialization {
     /// `None` for a function that is only a helper.
     pub fn parse(function: &mut ImplItemFn) -> Result<Option<Self>> {
-        let is_fallback = take_attribute(&mut function.attrs, "fallback").is_some();
+        let fallback = take_attribute(&mut function.attrs, "fallback");
+        if let Some(options) = fallback.as_ref().filter(|options| !options.is_empty()) {
+            let problem = "a fallback takes whatever is left, so it has no options";
+            return Err(Error::new_spanned(options, problem));
+        }
+        let is_fallback = fallback.is_some();
         let options = take_attribute(&mut function.attrs, "specialization");
         if !is_fallback && options.is_none() {
             return Ok(None);
@@ -106,6 +111,10 @@ impl Specialization {
             "an operation has at most three operands; pass more as one #[variadic] parameter"
         } else if self.cached().count() > MAX_CACHED_VALUES {
             "a specialization caches at most six values; group them in a struct"
+        } else if self.retries
+            && !matches!(&self.function.sig.output, ReturnType::Type(_, ty) if is_named(ty, "Option"))
+        {
+            "a specialization with `retry` returns an `Option`, and `None` to ask for the retry"
         } else if self.is_fallback
             && self
                 .parameters
@@ -171,6 +180,14 @@ impl Specialization {
     }
 }
 
+fn is_named(ty: &Type, name: &str) -> bool {
+    match ty {
+        Type::Group(group) => is_named(&group.elem, name),
+        Type::Path(ty) => ty.path.segments.last().is_some_and(|last| last.ident == name),
+        _ => false,
+    }
+}
+
 fn parameters(function: &mut ImplItemFn) -> Result<Vec<Parameter>> {
     let mut positions = 0..;
     let mut parameters = Vec::new();
@@ -197,8 +214,7 @@ fn parameters(function: &mut ImplItemFn) -> Result<Vec<Parameter>> {
             Source::Callee
         } else if take("constant").is_some() {
             Source::Constant(positions.next().unwrap_or_default())
-        } else if matches!(&*typed.ty, Type::Path(ty) if ty.path.segments.last().is_some_and(|last| last.ident == "Cx"))
-        {
+        } else if is_named(&typed.ty, "Cx") {
             Source::Context
         } else {
             Source::Operand(positions.next().unwrap_or_default())

@@ -2,9 +2,10 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
+use syn::punctuated::Pair;
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
-use syn::{BinOp, Expr, Ident, Member, Path, PathArguments, Result, UnOp, parse_quote};
+use syn::{BinOp, Expr, Ident, Member, Path, PathSegment, Result, UnOp, parse_quote};
 
 use super::pattern::variant_name;
 use super::{MakeStatic, Translator, is_capitalized, static_type, twin_name, unsupported};
@@ -16,6 +17,30 @@ fn made_static(expression: &Expr) -> Expr {
     let mut expression = expression.clone();
     MakeStatic.visit_expr_mut(&mut expression);
     expression
+}
+
+/// The twin of a free function. A glob brings in the function's type if it has one, and that hides
+/// a stand-in which reports the mistake.
+fn free_twin(mut path: Path) -> TokenStream {
+    let Some(PathSegment { ident: name, arguments }) = path.segments.pop().map(Pair::into_value)
+    else {
+        unreachable!("a path has a segment")
+    };
+    let twin = quote_spanned!(name.span()=> #name::twin #arguments);
+    let look_in = |module| quote!({ use __s::Unstaged; enum #name {} { use #module::*; #twin } });
+    path.segments.pop_punct();
+    match path.segments.last() {
+        None => look_in(quote!(self)),
+        // The glob could hide a type among the generic arguments.
+        Some(_) if !arguments.is_empty() => quote!(#path::#twin),
+        Some(last) if ["self", "super", "crate"].iter().any(|word| last.ident == word) => {
+            look_in(quote!(#path))
+        }
+        Some(_) => {
+            let lookup = look_in(quote!(__module));
+            quote!({ use #path as __module; #lookup })
+        }
+    }
 }
 
 impl Translator {
@@ -302,15 +327,7 @@ impl Translator {
             segments[last].ident = twin_name(&name);
             quote!(#function)
         } else {
-            let generics = std::mem::replace(&mut segments[last].arguments, PathArguments::None);
-            let twin = quote_spanned!(name.span()=> #function::twin #generics);
-            // The module's own type of this name, if there is one, hides the stand-in that reports
-            // the mistake.
-            if last == 0 {
-                quote!({ use __s::Unstaged; enum #name {} { use self::*; #twin } })
-            } else {
-                twin
-            }
+            free_twin(function.path)
         };
         let arguments = self.arguments(&call.args)?;
         Ok(quote_spanned!(name.span()=> __s::call(__s::resolve(#twin), #arguments)))
