@@ -17,88 +17,127 @@ pub struct Trapped;
 pub unsafe fn evaluate(
     store: &RefCell<SnippetStore>,
     graph: &Graph,
-    arguments: &[u64],
+    mut arguments: &[u64],
 ) -> Result<Vec<u64>, Trapped> {
-    Evaluator { store, scratch: Vec::new() }.run(graph, arguments.to_vec())
+    let mut buffers = std::mem::take(&mut store.borrow_mut().buffers);
+    buffers.passed.clear();
+    for &param in &graph[Block::ENTRY].params {
+        buffers.passed.push(take(graph[param].ty, arguments));
+        arguments = &arguments[graph[param].ty.words()..];
+    }
+    let mut evaluator = Evaluator { store, buffers, scratch_in_use: 0 };
+    let results = evaluator.run(graph).map(|returned| {
+        let mut words = Vec::with_capacity(2 * returned.len());
+        for (&node, value) in returned.iter().zip(&evaluator.buffers.passed) {
+            words.extend_from_slice(&value[..graph[node].ty.words()]);
+        }
+        words
+    });
+    store.borrow_mut().buffers = evaluator.buffers;
+    results
+}
+
+/// The value of a node. A scalar leaves the second word zero.
+type Words = [u64; 2];
+
+/// Memory that a store keeps from one evaluation to the next.
+#[derive(Default)]
+pub(crate) struct Buffers {
+    /// The values on their way to a block's parameters, or back to a caller.
+    passed: Vec<Words>,
+    /// The buffer of the last call to a boundary.
+    call: Vec<u64>,
+    spare_frames: Vec<Vec<Words>>,
+    scratch: Vec<Vec<u64>>,
 }
 
 /// Only `evaluate` makes one, so its caller vouches for every access and call.
 struct Evaluator<'a> {
     store: &'a RefCell<SnippetStore>,
-    scratch: Vec<Vec<u64>>,
+    buffers: Buffers,
+    scratch_in_use: usize,
 }
 
-struct Frame<'a> {
-    graph: &'a Graph,
-    values: Vec<[u64; 2]>,
-    call_results: Vec<u64>,
+fn take(ty: Type, words: &[u64]) -> Words {
+    [words[0], if ty == Type::Value { words[1] } else { 0 }]
 }
 
-impl Frame<'_> {
-    fn words(&self, nodes: &[Node]) -> Vec<u64> {
-        let words = |node: &Node| &self.values[node.index()][..self.graph[*node].ty.words()];
-        nodes.iter().flat_map(words).copied().collect()
-    }
-
-    fn address(&self, at: Location, inputs: &[Node]) -> u64 {
-        let index = inputs.get(1).map_or(0, |index| self.values[index.index()][0]);
-        let base = self.values[inputs[0].index()][0].wrapping_add_signed(at.offset.into());
-        base.wrapping_add(index.wrapping_mul(at.scale.into()))
-    }
-}
-
-fn take(ty: Type, words: &[u64]) -> [u64; 2] {
-    let mut value = [0; 2];
-    value[..ty.words()].copy_from_slice(&words[..ty.words()]);
-    value
+fn address(frame: &[Words], at: Location, inputs: &[Node]) -> u64 {
+    let index = inputs.get(1).map_or(0, |index| frame[index.index()][0]);
+    let base = frame[inputs[0].index()][0].wrapping_add_signed(at.offset.into());
+    base.wrapping_add(index.wrapping_mul(at.scale.into()))
 }
 
 impl Evaluator<'_> {
-    fn run_snippet(
-        &mut self,
-        snippet: &'static Snippet,
-        words: Vec<u64>,
-    ) -> Result<Vec<u64>, Trapped> {
-        let graph = self.store.borrow_mut().graph(snippet);
-        self.run(&graph, words)
+    #[inline(always)]
+    fn pass(&mut self, frame: &[Words], nodes: &[Node]) {
+        self.buffers.passed.clear();
+        for node in nodes {
+            self.buffers.passed.push(frame[node.index()]);
+        }
     }
 
-    fn run(&mut self, graph: &Graph, mut words: Vec<u64>) -> Result<Vec<u64>, Trapped> {
-        let mut frame =
-            Frame { graph, values: vec![[0; 2]; graph.node_count()], call_results: Vec::new() };
+    fn run_snippet(&mut self, snippet: &'static Snippet) -> Result<(), Trapped> {
+        let graph = self.store.borrow_mut().graph(snippet);
+        self.run(&graph).map(drop)
+    }
+
+    /// Runs a graph on the passed values, passes its results, and gives the nodes that held them.
+    fn run<'g>(&mut self, graph: &'g Graph) -> Result<&'g [Node], Trapped> {
+        let mut frame = self.buffers.spare_frames.pop().unwrap_or_default();
+        if frame.len() < graph.node_count() {
+            frame.resize(graph.node_count(), [0; 2]);
+        }
+        let returned = self.run_in(&mut frame, graph);
+        self.buffers.spare_frames.push(frame);
+        returned
+    }
+
+    fn run_in<'g>(&mut self, frame: &mut [Words], graph: &'g Graph) -> Result<&'g [Node], Trapped> {
         let mut block = &graph[Block::ENTRY];
         loop {
-            let mut offset = 0;
-            for &param in &block.params {
-                frame.values[param.index()] = take(graph[param].ty, &words[offset..]);
-                offset += graph[param].ty.words();
+            for (param, &value) in block.params.iter().zip(&self.buffers.passed) {
+                frame[param.index()] = value;
             }
             for &node in &block.nodes {
-                frame.values[node.index()] = self.step(&mut frame, node)?;
+                frame[node.index()] = self.step(frame, graph, node)?;
             }
-            words = frame.words(&block.end_inputs);
+            let inputs = &block.end_inputs[..];
             block = &graph[match block.end {
-                End::Jump(next) => next,
-                End::Branch(yes, no) => {
-                    if words[0] != 0 {
-                        yes
-                    } else {
-                        no
-                    }
-                }
-                End::Inline(snippet, next) => {
-                    words = self.run_snippet(snippet, words)?;
+                End::Branch(yes, _) if frame[inputs[0].index()][0] != 0 => yes,
+                End::Branch(_, no) => no,
+                End::Jump(next) => {
+                    self.pass(frame, inputs);
                     next
                 }
-                End::Return => return Ok(words),
+                End::Inline(snippet, next) => {
+                    self.pass(frame, inputs);
+                    self.run_snippet(snippet)?;
+                    next
+                }
+                End::Return => {
+                    self.pass(frame, inputs);
+                    return Ok(inputs);
+                }
                 End::Exit(_) | End::TailCall | End::Trap => return Err(Trapped),
             }];
         }
     }
 
-    fn step(&mut self, frame: &mut Frame, node: Node) -> Result<[u64; 2], Trapped> {
-        let data = &frame.graph[node];
-        let input = |index: usize| frame.values[data.inputs[index].index()];
+    fn scratch(&mut self, bytes: u32) -> u64 {
+        let pool = &mut self.buffers.scratch;
+        self.scratch_in_use += 1;
+        pool.resize(pool.len().max(self.scratch_in_use), Vec::new());
+        let memory = &mut pool[self.scratch_in_use - 1];
+        memory.resize(bytes.div_ceil(8) as usize, 0);
+        memory.as_mut_ptr() as u64
+    }
+
+    #[inline(always)]
+    fn step(&mut self, frame: &[Words], graph: &Graph, node: Node) -> Result<Words, Trapped> {
+        let data = &graph[node];
+        let inputs = &data.inputs[..];
+        let input = |index: usize| frame[inputs[index].index()];
         let scalar = match data.op {
             Op::Const(bits) => bits,
             Op::Unary(op) => op.apply(input(0)[0]),
@@ -107,33 +146,41 @@ impl Evaluator<'_> {
             Op::Tag | Op::Object => input(0)[0],
             Op::Payload => input(0)[1],
             Op::SamePayload => (input(0)[1] == input(1)[1]).into(),
-            Op::Address(at) => frame.address(at, &data.inputs),
-            Op::Scratch(bytes) => {
-                self.scratch.push_mut(vec![0; bytes.div_ceil(8) as usize]).as_mut_ptr() as u64
-            }
+            Op::Address(at) => address(frame, at, inputs),
+            Op::Scratch(bytes) => self.scratch(bytes),
             Op::Load(access) => {
-                let address = frame.address(access.at, &data.inputs);
+                let address = address(frame, access.at, inputs);
                 // SAFETY: see `Evaluator`.
                 let read = |word: u64| unsafe { access.width.read(address + 8 * word) };
                 return Ok([read(0), if data.ty == Type::Value { read(1) } else { 0 }]);
             }
             Op::Store(access) => {
-                let address = frame.address(access.at, &data.inputs[1..]);
-                for (word, bits) in (0..).zip(frame.words(&data.inputs[..1])) {
+                let address = address(frame, access.at, &inputs[1..]);
+                for (word, &bits) in (0..).zip(&input(0)[..graph[inputs[0]].ty.words()]) {
                     // SAFETY: see `Evaluator`.
                     unsafe { access.width.write(address + 8 * word, bits) };
                 }
                 0
             }
             Op::Allocate(snippet) | Op::Barrier(snippet) => {
-                return Ok(take(data.ty, &self.run_snippet(snippet, frame.words(&data.inputs))?));
+                self.pass(frame, inputs);
+                self.run_snippet(snippet)?;
+                self.buffers.passed.first().map_or(0, |object| object[0])
             }
             Op::Call(boundary) => {
+                let buffer = &mut self.buffers.call;
+                buffer.clear();
+                buffer.push(0);
+                for &input in inputs {
+                    buffer.extend_from_slice(&frame[input.index()][..graph[input].ty.words()]);
+                }
                 // SAFETY: see `Evaluator`.
-                frame.call_results = unsafe { boundary.invoke(&frame.words(&data.inputs)) };
+                unsafe { boundary.invoke_in(buffer) };
                 0
             }
-            Op::Result(offset) => return Ok(take(data.ty, &frame.call_results[offset as usize..])),
+            Op::Result(offset) => {
+                return Ok(take(data.ty, &self.buffers.call[1 + offset as usize..]));
+            }
             Op::IsConstant | Op::Deoptimize(_) | Op::State(..) => 0,
             Op::Param | Op::GuestCall | Op::Poll => return Err(Trapped),
         };

@@ -34,6 +34,7 @@ pub struct Boundary {
     pub shim: unsafe extern "C" fn(*mut u64),
     /// Lists the types of the results.
     pub results: fn(&mut Vec<Type>),
+    pub(crate) result_words: usize,
     /// What it may do.
     pub effects: Effects,
     /// Whether it is rarely called, so that its callers should keep their registers.
@@ -46,17 +47,25 @@ impl Boundary {
     /// # Safety
     /// The words must be valid arguments of the function.
     pub unsafe fn invoke(&self, arguments: &[u64]) -> Vec<u64> {
-        let result_words = self.result_types().iter().map(|ty| ty.words()).sum::<usize>();
-        let mut buffer = vec![0; 1 + arguments.len().max(result_words)];
-        buffer[1..=arguments.len()].copy_from_slice(arguments);
+        let mut buffer = [&[0], arguments].concat();
+        // SAFETY: the caller's contract.
+        unsafe { self.invoke_in(&mut buffer) };
+        buffer[1..=self.result_words].to_vec()
+    }
+
+    /// Runs the function on a buffer that is laid out for the shim, making room for the results.
+    ///
+    /// # Safety
+    /// The words after the first must be valid arguments of the function.
+    pub(crate) unsafe fn invoke_in(&self, buffer: &mut Vec<u64>) {
+        buffer.resize(buffer.len().max(1 + self.result_words), 0);
         // SAFETY: the buffer has room for the status, the arguments and the results.
         unsafe { (self.shim)(buffer.as_mut_ptr()) };
-        let status = buffer.remove(0);
+        let status = buffer[0];
         if status != 0 {
             // SAFETY: a nonzero status is a box that the shim has just leaked.
             std::panic::resume_unwind(*unsafe { Box::from_raw(status as *mut Panic) });
         }
-        buffer
     }
 
     /// The types of the results.

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 pub use decode::DecodeError;
 use encode::{Encoded, Tables};
 
+use crate::evaluate::Buffers;
 use crate::{Boundary, Graph, Op, Snippet};
 
 /// A function that no graph in the store mentions.
@@ -23,6 +24,7 @@ pub struct SnippetStore {
     tables: Tables,
     encoded: FxHashMap<&'static Snippet, Rc<Encoded>>,
     expanded: FxHashMap<&'static Snippet, Rc<Graph>>,
+    pub(crate) buffers: Buffers,
 }
 
 impl SnippetStore {

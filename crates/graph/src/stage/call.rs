@@ -90,6 +90,7 @@ impl<const EFFECTS: u8, const COLD: bool, A: Stage, R: Stage, F: Fn(A) -> R + Co
                 type_name: std::any::type_name::<F>,
                 shim: shim::<A, R, F>,
                 results: R::types,
+                result_words: R::WORDS,
                 effects: [Effects::Any, Effects::Reads, Effects::Folds][EFFECTS as usize],
                 cold: COLD,
             }
