@@ -3,6 +3,8 @@
 //! A language is a parser that builds a [`Tree`] of [`operation`]s, and a library of [`Function`]s.
 //! The manual in `docs/` covers staged Rust, operations and the heap.
 
+/// The bound of a type that staged code can hold. `#[derive(Staged)]` implements it.
+pub use porcini_graph::stage::Stage;
 pub use porcini_heap::{
     Assumption, Capture, Collection, Cx, ElementKind, Elements, Ephemeron, Field, Final, FromValue,
     Gc, Heap, HeapType, IntoValue, Map, Object, OutOfMemory, Owned, Root, Shape, Slot,
@@ -28,3 +30,15 @@ pub fn context(options: Options) -> Context {
 
 #[doc(hidden)]
 pub use porcini_runtime::__private;
+
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../../../docs/staged-rust.md")]
+    struct StagedRust;
+
+    #[doc = include_str!("../../../docs/operations.md")]
+    struct Operations;
+
+    #[doc = include_str!("../../../docs/heap.md")]
+    struct Heap;
+}
