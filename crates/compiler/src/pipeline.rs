@@ -68,7 +68,7 @@ impl Job {
         if self.cancelled.load(Ordering::Relaxed) {
             return Err(Failure::Cancelled);
         }
-        optimize::remove_dead_nodes(graph);
+        porcini_graph::remove_dead_nodes(graph);
         if let Some(stem) = &self.dump {
             crate::report::dump(stem, phase, graph);
         }

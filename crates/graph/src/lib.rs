@@ -7,6 +7,7 @@
 extern crate self as porcini;
 
 mod assembler;
+mod dead;
 mod evaluate;
 mod ir;
 mod snippet;
@@ -16,6 +17,7 @@ mod text;
 mod verify;
 
 pub use assembler::{Assembler, Clobbers, Edge, Path, Values};
+pub use dead::remove_dead_nodes;
 pub use evaluate::{Trapped, evaluate};
 pub use ir::*;
 pub use snippet::{DecodeError, MissingSnippet, SnippetStore};

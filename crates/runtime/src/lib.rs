@@ -40,7 +40,7 @@ pub mod internal {
     pub use crate::machine::tier::*;
     pub use crate::machine::{MAX_REGISTERS, Vm};
     pub use crate::operation::built_in::*;
-    pub use crate::operation::site::{Cache, FALLBACK, Operands, Site};
+    pub use crate::operation::site::{Cache, Operands, Site};
     pub use crate::operation::{IntoOutcome, Kind, Operation, OperationInfo, Outcome};
 }
 

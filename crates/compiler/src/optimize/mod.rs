@@ -2,12 +2,9 @@
 //! values, and removes repeated guards and loads with what the analysis has found about loops.
 
 mod copy;
-mod dead;
 mod loop_params;
 
 use porcini_graph::{Graph, SnippetStore};
-
-pub use dead::remove_dead_nodes;
 
 use crate::Failure;
 

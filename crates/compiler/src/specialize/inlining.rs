@@ -21,8 +21,9 @@ struct Budget {
     nodes: usize,
 }
 
-const BUDGETS: [Budget; 3] = [
+const BUDGETS: [Budget; 4] = [
     Budget { size: 10, frequency: 0.01, nodes: 16_000 },
+    Budget { size: 20, frequency: 0.05, nodes: 9_000 },
     Budget { size: 40, frequency: 0.2, nodes: 6_000 },
     Budget { size: 120, frequency: 0.5, nodes: 2_500 },
 ];

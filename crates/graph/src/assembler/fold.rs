@@ -22,6 +22,7 @@ impl Assembler {
                 })
             }
             Op::SamePayload => self.fold_same_payload(input(0), input(1)),
+            Op::IsConstant | Op::Deoptimize(_) if self.is_template => return self.append(data),
             Op::IsConstant => {
                 let known = self.constant_words_of(input(0)).is_some();
                 return self.constant(Type::Choice, known.into());

@@ -60,6 +60,8 @@ pub struct Assembler {
     numbered: FxHashMap<NodeData, SmallVec<[(Block, Node); 1]>>,
     /// Whether constant addresses may be read, and folding boundaries run.
     reads_memory: bool,
+    /// Whether the graph will be decoded again, so that what is unknown now may be known then.
+    pub(crate) is_template: bool,
     /// The results of the last call, if it was folded.
     folded_results: Option<(Node, Vec<u64>)>,
     assumptions: Vec<u64>,
@@ -84,6 +86,7 @@ impl Default for Assembler {
             constants: FxHashMap::default(),
             numbered: FxHashMap::default(),
             reads_memory: false,
+            is_template: false,
             folded_results: None,
             assumptions: Vec::new(),
             restart: None,
@@ -99,6 +102,14 @@ impl Assembler {
     /// and the objects that they lead to must not move.
     pub unsafe fn reading_memory() -> Self {
         Self { reads_memory: true, ..Self::default() }
+    }
+
+    pub(crate) fn for_template() -> Self {
+        Self { is_template: true, ..Self::default() }
+    }
+
+    pub(crate) fn set_kind(&mut self, block: Block, kind: BlockKind) {
+        self.graph[block].kind = kind;
     }
 
     /// The graph so far.

@@ -9,7 +9,7 @@
 use smallvec::SmallVec;
 
 use super::SnippetStore;
-use super::encode::Encoded;
+use super::encode::{Encoded, Tables};
 use crate::{Assembler, Block, BlockKind, Clobbers, Edge, End, Inputs, Node, Snippet, Values};
 
 const MAX_DEPTH: usize = 100;
@@ -27,6 +27,9 @@ pub enum DecodeError {
     #[error("an #[explode] loop in `{0:?}` does not end after a constant number of iterations")]
     Explosion(&'static Snippet),
 }
+
+/// Stands for a constant that has not been needed yet.
+const UNSET: Node = Node(u32::MAX);
 
 type Edges = SmallVec<[Edge; 1]>;
 
@@ -65,11 +68,12 @@ impl SnippetStore {
         if depth > MAX_DEPTH {
             return Err(DecodeError::Recursion(snippet));
         }
-        let encoded = self.encoded(snippet);
+        // The outermost function is an operation's ladder, most of whose rungs never run.
+        let encoded = if depth == 0 { self.encoded(snippet) } else { self.template(snippet) };
         let mut activation = Activation {
             encoded: &encoded,
             depth,
-            nodes: SmallVec::from_elem(Node(0), encoded.node_count),
+            nodes: SmallVec::from_elem(UNSET, encoded.node_count),
             pending: SmallVec::new(),
             loops: SmallVec::new(),
             returns: Edges::new(),
@@ -88,10 +92,13 @@ impl SnippetStore {
             let arrived = activation.pending.drain_filter(|(target, _)| *target == block);
             let edges: Edges = arrived.map(|(_, edge)| edge).collect();
             let header = &encoded.blocks[block.index()];
-            if header.kind == BlockKind::Loop {
+            if header.kind == BlockKind::Loop
+                || header.kind == BlockKind::Exploded && assembler.is_template
+            {
                 let mut values = assembler.merge(edges);
                 let carried = values.len() - header.live_in.len();
                 let output = assembler.begin_loop(&mut values[..carried], &Clobbers::Everything);
+                assembler.set_kind(output, header.kind);
                 activation.loops.push((block, output));
                 self.decode_block(assembler, &mut activation, block, &values)?;
                 continue;
@@ -104,64 +111,108 @@ impl SnippetStore {
         Ok(activation.returns)
     }
 
+    /// Decodes a block, and those after it that no other path can join.
     fn decode_block(
         &mut self,
         assembler: &mut Assembler,
         activation: &mut Activation,
-        block: Block,
+        mut block: Block,
         values: &[Node],
     ) -> Result<(), DecodeError> {
-        let mut reader = activation.encoded.reader(block);
-        let (arguments, carried) = values.split_at(reader.number() as usize);
-        for &argument in arguments {
-            activation.nodes[reader.definition(&self.tables).0.index()] = argument;
-        }
-        for (node, &value) in activation.encoded.blocks[block.index()].live_in.iter().zip(carried) {
-            activation.nodes[node.index()] = value;
-        }
-        for _ in 0..reader.number() {
-            let (node, op, ty) = reader.definition(&self.tables);
-            let inputs: Inputs =
-                reader.nodes().map(|input| activation.nodes[input.index()]).collect();
-            activation.nodes[node.index()] = assembler.emit(op, ty, &inputs);
-            if !assembler.is_reachable() {
+        let encoded = activation.encoded;
+        let live_in = &encoded.blocks[block.index()].live_in;
+        let (arguments, carried) = values.split_at(values.len() - live_in.len());
+        live_in
+            .iter()
+            .zip(carried)
+            .for_each(|(node, &value)| activation.nodes[node.index()] = value);
+        let mut arguments = Values::from_slice(arguments);
+        loop {
+            let mut reader = encoded.reader(block);
+            for &argument in &arguments[..reader.number() as usize] {
+                activation.nodes[reader.definition(&self.tables).0.index()] = argument;
+            }
+            for _ in 0..reader.number() {
+                let (node, op, ty) = reader.definition(&self.tables);
+                let inputs: Inputs = reader
+                    .nodes()
+                    .map(|input| activation.input(input, assembler, &self.tables))
+                    .collect();
+                activation.nodes[node.index()] = assembler.emit(op, ty, &inputs);
+                if !assembler.is_reachable() {
+                    return Ok(());
+                }
+            }
+            let (end, inputs) =
+                reader.end(&self.tables, |input| activation.input(input, assembler, &self.tables));
+            let last = match end {
+                End::Jump(target) => {
+                    match activation.loops.iter().rfind(|(header, _)| *header == target) {
+                        Some(&(_, header)) if target <= block => {
+                            assembler.loop_back(header, &inputs);
+                            None
+                        }
+                        _ => assembler.leave_with(&inputs).map(|edge| (target, edge)),
+                    }
+                }
+                End::Branch(yes, no) => {
+                    let (taken, not_taken) = assembler.branch(inputs[0]);
+                    let side = |target, path: Option<_>| {
+                        Some((target, Edge { path: path?, values: Values::new() }))
+                    };
+                    match (side(yes, taken), side(no, not_taken)) {
+                        (Some(first), Some((target, edge))) => {
+                            activation.queue(target, edge);
+                            Some(first)
+                        }
+                        (first, second) => first.or(second),
+                    }
+                }
+                End::Inline(callee, next) => {
+                    let mut returns =
+                        self.decode_at(assembler, callee, &inputs, activation.depth + 1)?;
+                    let only = if returns.len() == 1 { returns.pop() } else { None };
+                    returns.into_iter().for_each(|edge| activation.queue(next, edge));
+                    only.map(|edge| (next, edge))
+                }
+                End::Return => {
+                    activation.returns.extend(assembler.leave_with(&inputs));
+                    None
+                }
+                End::Exit(_) | End::TailCall | End::Trap => {
+                    assembler.end(end, &inputs);
+                    None
+                }
+            };
+            let Some((target, edge)) = last else { return Ok(()) };
+            let header = &encoded.blocks[target.index()];
+            if header.kind != BlockKind::Plain
+                || !header.has_one_predecessor && !activation.pending.is_empty()
+            {
+                activation.queue(target, edge);
                 return Ok(());
             }
+            assembler.enter(Some(edge.path));
+            (block, arguments) = (target, edge.values);
         }
-        let (end, inputs) = reader.end(&self.tables, |input| activation.nodes[input.index()]);
-        match end {
-            End::Jump(target) => {
-                let open = activation.loops.iter().rfind(|(header, _)| *header == target);
-                match open {
-                    Some(&(_, header)) if target <= block => assembler.loop_back(header, &inputs),
-                    _ => activation.queue(target, assembler.leave_with(&inputs)),
-                }
-            }
-            End::Branch(yes, no) => {
-                let (taken, not_taken) = assembler.branch(inputs[0]);
-                for (target, path) in [(yes, taken), (no, not_taken)] {
-                    activation.queue(target, path.map(|path| Edge { path, values: Values::new() }));
-                }
-            }
-            End::Inline(callee, next) => {
-                for edge in self.decode_at(assembler, callee, &inputs, activation.depth + 1)? {
-                    activation.queue(next, Some(edge));
-                }
-            }
-            End::Return => activation.returns.extend(assembler.leave_with(&inputs)),
-            End::Exit(_) | End::TailCall | End::Trap => assembler.end(end, &inputs),
-        }
-        Ok(())
     }
 }
 
 impl Activation<'_> {
-    fn queue(&mut self, target: Block, edge: Option<Edge>) {
-        if let Some(mut edge) = edge {
-            let live_in = &self.encoded.blocks[target.index()].live_in;
-            edge.values.extend(live_in.iter().map(|node| self.nodes[node.index()]));
-            self.pending.push((target, edge));
+    #[inline]
+    fn input(&mut self, node: Node, assembler: &mut Assembler, tables: &Tables) -> Node {
+        if self.nodes[node.index()] == UNSET
+            && let Some((op, ty)) = self.encoded.constant(node, tables)
+        {
+            self.nodes[node.index()] = assembler.emit(op, ty, &[]);
         }
+        self.nodes[node.index()]
+    }
+
+    fn queue(&mut self, target: Block, mut edge: Edge) {
+        let live_in = &self.encoded.blocks[target.index()].live_in;
+        edge.values.extend(live_in.iter().map(|node| self.nodes[node.index()]));
+        self.pending.push((target, edge));
     }
 
     /// The first waiting block after `position`, unless the next iteration of an exploded loop

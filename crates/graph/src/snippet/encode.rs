@@ -21,6 +21,10 @@ pub(super) struct Encoded {
     bytes: Box<[u8]>,
     pub blocks: Box<[BlockHeader]>,
     pub node_count: usize,
+    /// The operation of each node that is a constant. Those are in no block, and are made on demand.
+    constants: Box<[Option<u32>]>,
+    /// Whether it inlines nothing.
+    pub is_leaf: bool,
 }
 
 pub(super) struct BlockHeader {
@@ -28,6 +32,7 @@ pub(super) struct BlockHeader {
     pub kind: BlockKind,
     /// For a loop's header, the last block of the loop.
     pub last_in_loop: Block,
+    pub has_one_predecessor: bool,
     /// The nodes of earlier blocks that an edge into this one carries along.
     pub live_in: Inputs,
 }
@@ -88,19 +93,26 @@ impl Tables {
     pub fn encode(&mut self, graph: &Graph) -> Encoded {
         let flow = ControlFlow::of(graph);
         let live_in = flow.live_in(graph, |_, node, live| {
-            live.insert(node);
+            live.extend(graph.constant(node).is_none().then_some(node));
         });
         let mut bytes = Vec::new();
         let mut blocks = Vec::new();
+        let mut constants = vec![None; graph.node_count()];
         for block in graph.blocks() {
             let data = &graph[block];
             blocks.push(BlockHeader {
                 offset: bytes.len() as u32,
                 kind: data.kind,
                 last_in_loop: flow.latches(block).max().unwrap_or(block),
+                has_one_predecessor: flow.predecessors(block).len() == 1,
                 live_in: live_in[block.index()].iter().copied().collect(),
             });
-            for nodes in [&data.params, &data.nodes] {
+            let (own, instructions): (Vec<Node>, _) =
+                data.nodes.iter().partition(|&&node| graph.constant(node).is_some());
+            for node in own {
+                constants[node.index()] = Some(self.ops.intern((graph[node].op, graph[node].ty)));
+            }
+            for nodes in [&data.params, &instructions] {
                 write(&mut bytes, nodes.len() as u32);
                 for &node in nodes {
                     write(&mut bytes, node.0);
@@ -114,7 +126,13 @@ impl Tables {
             write_nodes(&mut bytes, &data.end_inputs);
             data.end.successors().for_each(|next| write(&mut bytes, next.0));
         }
-        Encoded { bytes: bytes.into(), blocks: blocks.into(), node_count: graph.node_count() }
+        Encoded {
+            bytes: bytes.into(),
+            blocks: blocks.into(),
+            node_count: graph.node_count(),
+            constants: constants.into(),
+            is_leaf: !graph.blocks().any(|block| matches!(graph[block].end, End::Inline(..))),
+        }
     }
 
     /// The inverse of `encode`.
@@ -126,6 +144,12 @@ impl Tables {
         for header in &encoded.blocks {
             let block = graph.add_block();
             graph[block].kind = header.kind;
+            for node in (0..encoded.node_count as u32).map(Node).filter(|_| block == Block::ENTRY) {
+                if let Some((op, ty)) = encoded.constant(node, self) {
+                    graph[node] = NodeData { op, ty, inputs: Inputs::new() };
+                    graph[block].nodes.push(node);
+                }
+            }
             let mut reader = encoded.reader(block);
             for _ in 0..reader.number() {
                 let (node, _, ty) = reader.definition(self);
@@ -157,6 +181,15 @@ impl Tables {
 }
 
 impl Encoded {
+    pub fn constant(&self, node: Node, tables: &Tables) -> Option<(Op, Type)> {
+        self.constants[node.index()].map(|index| tables.ops.items[index as usize])
+    }
+
+    pub fn parameter_types(&self, tables: &Tables) -> impl Iterator<Item = Type> {
+        let mut reader = self.reader(Block::ENTRY);
+        (0..reader.number()).map(move |_| reader.definition(tables).2)
+    }
+
     pub fn reader(&self, block: Block) -> Reader<'_> {
         Reader(self.bytes[self.blocks[block.index()].offset as usize..].iter())
     }
@@ -187,7 +220,7 @@ impl Reader<'_> {
         (0..self.number()).map(|_| Node(self.number()))
     }
 
-    pub fn end(&mut self, tables: &Tables, map: impl Fn(Node) -> Node) -> (End, Inputs) {
+    pub fn end(&mut self, tables: &Tables, map: impl FnMut(Node) -> Node) -> (End, Inputs) {
         let end = tables.ends.items[self.number() as usize];
         let inputs = self.nodes().map(map).collect();
         (with_successors(end, || Block(self.number())), inputs)

@@ -11,7 +11,7 @@ pub use decode::DecodeError;
 use encode::{Encoded, Tables};
 
 use crate::evaluate::Buffers;
-use crate::{Boundary, Graph, Op, Snippet};
+use crate::{Assembler, Boundary, End, Graph, Node, Op, Snippet, remove_dead_nodes};
 
 /// A function that no graph in the store mentions.
 #[derive(Debug, thiserror::Error)]
@@ -23,6 +23,8 @@ pub struct MissingSnippet(pub String);
 pub struct SnippetStore {
     tables: Tables,
     encoded: FxHashMap<&'static Snippet, Rc<Encoded>>,
+    /// Snippets with their callees inlined ahead of time, which decode several times faster.
+    templates: FxHashMap<&'static Snippet, Rc<Encoded>>,
     expanded: FxHashMap<&'static Snippet, Rc<Graph>>,
     pub(crate) buffers: Buffers,
 }
@@ -31,6 +33,32 @@ impl SnippetStore {
     fn encoded(&mut self, snippet: &'static Snippet) -> Rc<Encoded> {
         let encode = || Rc::new(self.tables.encode(&crate::stage::build(snippet)));
         self.encoded.entry(snippet).or_insert_with(encode).clone()
+    }
+
+    /// A function with all that it calls inlined, and folded as far as unknown arguments allow.
+    fn template(&mut self, snippet: &'static Snippet) -> Rc<Encoded> {
+        if let Some(template) = self.templates.get(&snippet) {
+            return template.clone();
+        }
+        // Recursion ends only on constants, so a recursive function stays as it is.
+        let plain = self.encoded(snippet);
+        self.templates.insert(snippet, plain.clone());
+        if plain.is_leaf {
+            return plain;
+        }
+        let mut assembler = Assembler::for_template();
+        let parameters: Vec<Node> =
+            plain.parameter_types(&self.tables).map(|ty| assembler.parameter(ty)).collect();
+        let Ok(returns) = self.decode(&mut assembler, snippet, &parameters) else { return plain };
+        for edge in returns {
+            let results = assembler.merge([edge]);
+            assembler.end(End::Return, &results);
+        }
+        let mut graph = assembler.finish();
+        remove_dead_nodes(&mut graph);
+        let template = Rc::new(self.tables.encode(&graph));
+        self.templates.insert(snippet, template.clone());
+        template
     }
 
     /// The graph of a function as it was written, with nothing inlined or folded.

@@ -190,16 +190,18 @@ fn staged_machine(name: &syn::Type, rungs: &[Rung]) -> Result<ItemImpl> {
     let functions = rungs.iter().map(Rung::functions);
     let steps = rungs.iter().map(|rung| {
         let (index, attempt) = (rung.index, rung.attempt_name());
+        let bit =
+            1u16 << if rung.specialization().is_fallback { MAX_SPECIALIZATIONS } else { index };
         if !rung.specialization().is_fallback {
             return quote! {
-                if site.is_active(#index) && let Some(outcome) = Self::#attempt(cx, site, operands) {
+                if active & #bit != 0 && let Some(outcome) = Self::#attempt(cx, site, operands) {
                     return Some(outcome);
                 }
             };
         }
         let claims = rungs.iter().filter_map(Rung::claim);
         quote! {
-            if site.is_active(__r::FALLBACK) {
+            if active & #bit != 0 {
                 #(#claims)*
                 return Self::#attempt(cx, site, operands);
             }
@@ -210,6 +212,7 @@ fn staged_machine(name: &syn::Type, rungs: &[Rung]) -> Result<ItemImpl> {
             #(#functions)*
 
             fn execute<'gc>(cx: __r::Cx<'gc>, site: __r::Site<'gc>, operands: __r::Operands<'gc>) -> Option<__r::Outcome<'gc>> {
+                let active = site.active();
                 #(#steps)*
                 None
             }

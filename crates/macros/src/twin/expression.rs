@@ -38,7 +38,7 @@ fn free_twin(mut path: Path) -> TokenStream {
         }
         Some(_) => {
             let lookup = look_in(quote!(__module));
-            quote!({ use #path as __module; #lookup })
+            quote!({ use #path::{self as __module}; #lookup })
         }
     }
 }

@@ -36,6 +36,11 @@ pub struct Site<'gc>(pub(crate) &'gc Instruction);
 
 #[staged]
 impl<'gc> Site<'gc> {
+    /// A bit for each specialization that is in use.
+    pub fn active(self) -> u16 {
+        self.0.active.get()
+    }
+
     /// Whether a specialization is in use.
     pub fn is_active(self, index: usize) -> bool {
         self.0.active.get() & 1 << index != 0

@@ -2,10 +2,12 @@
 //!
 //! The stores that initialize an object or a scratch area are needed only if that is.
 
-use porcini_graph::{Block, ControlFlow, Effects, End, Graph, Mutability, Node, Op};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::{Block, ControlFlow, Effects, End, Graph, Mutability, Node, Op};
+
+/// The graph must have no snippet left to inline.
 pub fn remove_dead_nodes(graph: &mut Graph) {
     let needed = find_needed(graph);
     for block in graph.blocks() {
@@ -44,9 +46,15 @@ fn find_needed(graph: &Graph) -> Vec<bool> {
                     initializers.entry(base).or_default().push(node);
                 }
                 (Op::Call(boundary), _) if boundary.effects == Effects::Folds => {}
-                (Op::Store(_) | Op::Barrier(_) | Op::Call(_) | Op::GuestCall | Op::Poll, _) => {
-                    pending.push(node)
-                }
+                (
+                    Op::Store(_)
+                    | Op::Barrier(_)
+                    | Op::Call(_)
+                    | Op::Deoptimize(_)
+                    | Op::GuestCall
+                    | Op::Poll,
+                    _,
+                ) => pending.push(node),
                 _ => {}
             }
         }
