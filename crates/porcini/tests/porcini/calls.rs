@@ -4,13 +4,14 @@ use crate::toy::check;
 
 #[test]
 fn a_continuation_gets_the_result_and_the_operands() {
-    check(
+    let counters = check(
         "(let f (fn (a) (if (< a 7000) 1 (return 2 'dropped))))
         (let total 0)
         (for i 8000 (set total (+ total (add-call i f))))
         total",
         "32005000",
     );
+    assert!(counters.is_none_or(|counters| counters.loop_entries.get() > 0));
 }
 
 #[test]
@@ -36,7 +37,7 @@ fn closures_get_a_fresh_variable_each_iteration() {
 
 #[test]
 fn lists_of_values_pass_through_calls() {
-    check(
+    let counters = check(
         "(let swap (fn (a b) (return b a)))
         (let f (fn (skipped ...) (second (spread swap ...))))
         (let total 0)
@@ -44,6 +45,7 @@ fn lists_of_values_pass_through_calls() {
         (show total (f) (f 1 2))",
         "31996000 nil 2",
     );
+    assert!(counters.is_none_or(|counters| counters.inlined_calls.get() > 0));
 }
 
 #[test]

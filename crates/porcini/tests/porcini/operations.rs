@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::toy::{check, modes, run};
+use crate::toy::{check, check_surprise, modes, run};
 
 #[test]
 fn a_site_activates_the_specializations_that_it_needs() {
@@ -66,6 +66,7 @@ fn a_cache_forgets_dead_and_stale_entries() {
         (let once (fn (name) (let o (watched)) (put o 'x 0) (put o 'x 2) (read o)
             (put grows name 0) (read grows)))
         (once 'a) (collect) (once 'b) (collect) (once 'c)
+        (for i 8000 (read grows))
         (active read)",
         "#cached",
     );
@@ -73,73 +74,84 @@ fn a_cache_forgets_dead_and_stale_entries() {
 
 #[test]
 fn a_broken_assumption_reaches_a_running_loop() {
-    check(
+    check_surprise(
         "(let globals (watched))
         (put globals 'step 1)
         (let step (fn () (get globals 'step)))
-        (let change (fn (i) (put (if (< i 7000) (object) globals) 'step 100)))
+        (let change (fn (i) (put (if (< i 7000) (object) globals) ? 100)))
         (let total 0)
         (for i 8000 (change i) (set total (+ total (step))))
         total",
-        "107000",
+        [("'other", "8000"), ("'step", "107000")],
+        |counters| &counters.invalidations,
     );
 }
 
 #[test]
 fn an_absent_property_is_constant_until_it_is_added() {
-    check(
+    check_surprise(
         "(let o (watched))
         (let read (fn (o) (get o 'x)))
         (for i 8000 (read o))
-        (show (read o) (put o 'x 5) (read o) (active read))",
-        "nil nil 5 #constant",
+        (show (read o) (put o ? 5) (read o) (active read))",
+        [("'y", "nil nil nil #constant"), ("'x", "nil nil 5 #constant")],
+        |counters| &counters.invalidations,
     );
 }
 
 #[test]
 fn a_captured_variable_is_constant_until_it_is_assigned() {
-    check(
-        "(let step 1)
+    check_surprise(
+        "(let step 1) (let other 1)
         (let add (fn (a) (+ a step)))
         (let total 0)
         (for i 8000 (set total (add total)))
-        (set step 2)
+        (set ? 2)
         (add total)",
-        "8002",
+        [("other", "8001"), ("step", "8002")],
+        |counters| &counters.invalidations,
     );
 }
 
-/// An operation sees one value until it is hot, and then another.
-fn check_profile(operation: &str, usual: &str, surprise: &str, expected: &str) {
-    check(
+/// An operation sees one operand until it is hot, and then another, for which it must leave
+/// compiled code. Each comes with its result. Calls from Rust are never inlined.
+fn check_exit(operation: &str, [(usual, first), (new, second)]: [(&str, &str); 2]) {
+    check_surprise(
         &format!(
             "(let f (fn (a) ({operation} a)))
             (let usual {usual})
-            (for i 8000 (f usual))
-            (show (f usual) (f {surprise}) (f usual))"
+            (for i 8000 (call-from-rust f usual))
+            (show (call-from-rust f ?) (call-from-rust f usual))"
         ),
-        expected,
+        [("usual", &format!("{first} {first}")), (new, &format!("{second} {first}"))],
+        |counters| &counters.deoptimizations,
     );
+}
+
+#[test]
+fn compiled_code_holds_only_the_active_specializations() {
+    check_exit("+ a", [("3", "6"), ("0.25", "0.5")]);
+    check_exit("+ a", [("3", "6"), ("4611686018427387904", "9223372036854775808")]);
 }
 
 #[test]
 fn a_branch_profile_meets_its_path() {
-    check_profile("abs", "3", "-4", "3 4 3");
+    check_exit("abs", [("3", "3"), ("-4", "4")]);
 }
 
 #[test]
 fn a_condition_profile_meets_the_other_outcome() {
-    check_profile("sign", "-3", "4", "-1 1 -1");
+    check_exit("sign", [("-3", "-1"), ("4", "1")]);
 }
 
 #[test]
 fn a_type_profile_meets_another_type() {
-    check_profile("one-type", "3", "0.5", "3 0.5 3");
+    check_exit("one-type", [("3", "3"), ("0.5", "0.5")]);
 }
 
 #[test]
 fn a_value_profile_meets_another_value() {
-    check_profile("one-value", "(show 'usual)", "(show 'other)", "usual other usual");
+    check_exit("one-value", [("(show 'usual)", "usual"), ("(show 'other)", "other")]);
 }
 
 #[test]

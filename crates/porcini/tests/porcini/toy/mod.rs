@@ -4,12 +4,16 @@ mod front_end;
 mod library;
 mod operations;
 
+use std::cell::Cell;
+
 use porcini::{
     Context, Counters, Cx, Error, Fault, Frame, IntoValue, Language, Operation, Options, Runtime,
     Str, Stress, Subject, Value, Values,
 };
 
 use operations::{OTHER, TOY, Truth};
+
+const HAS_COMPILER: bool = cfg!(all(feature = "jit", target_arch = "x86_64", target_os = "linux"));
 
 static TOY_LANGUAGE: Language = Language {
     name: "toy",
@@ -62,19 +66,41 @@ pub fn run(context: &mut Context, source: &str) -> String {
     })
 }
 
-/// Runs a program in every mode, and gives the counters of the one that compiles everything.
+/// Runs a program in every mode, and checks that each mode had its effect. Gives the counters of
+/// the one that compiles everything, if this build has a compiler.
 #[track_caller]
-pub fn check(source: &str, expected: &str) -> Counters {
-    let mut compiling = Counters::default();
+pub fn check(source: &str, expected: &str) -> Option<Counters> {
+    let mut compiling = None;
     for options in modes() {
         let mut context = porcini::context(options.clone());
         assert_eq!(run(&mut context, source), expected, "with {options:?}");
-        let counters = context.counters();
-        assert_eq!(counters.graph_evaluations.get() > 0, options.stress.graph);
-        assert_eq!(counters.failed_compilations.get(), 0, "with {options:?}");
-        if options.stress.compile {
-            compiling = counters.clone();
+        let (counters, stress) = (context.counters(), options.stress);
+        let expect = |holds: bool| assert!(holds, "{counters:?}\nwith {options:?}");
+        expect((counters.graph_evaluations.get() > 0) == stress.graph);
+        expect(!stress.gc || context.heap().statistics().minor_collections > 0);
+        expect(counters.failed_compilations.get() == 0);
+        if !HAS_COMPILER || !options.jit {
+            expect(counters.compilations.get() == 0);
+        } else if stress.compile {
+            expect(counters.compilations.get() > 0 && counters.hot_calls_interpreted.get() == 0);
+            compiling = Some(counters.clone());
+        } else if stress.deopt {
+            expect(counters.deoptimizations.get() > 0);
         }
     }
     compiling
+}
+
+/// Checks a program twice, with something usual and then something new in the place of its `?`.
+/// Each comes with the result that it leads to. The new one must raise a counter.
+#[track_caller]
+pub fn check_surprise(
+    source: &str,
+    cases: [(&str, &str); 2],
+    counter: fn(&Counters) -> &Cell<u64>,
+) {
+    let counters = cases.map(|(text, expected)| check(&source.replace('?', text), expected));
+    if let [Some(usual), Some(new)] = &counters {
+        assert!(counter(new).get() > counter(usual).get(), "{usual:?}\n{new:?}");
+    }
 }
