@@ -90,6 +90,7 @@ impl<const EFFECTS: u8, const COLD: bool, A: Stage, R: Stage, F: Fn(A) -> R + Co
                 type_name: std::any::type_name::<F>,
                 shim: shim::<A, R, F>,
                 results: R::types,
+                result_words: R::WORDS,
                 effects: [Effects::Any, Effects::Reads, Effects::Folds][EFFECTS as usize],
                 cold: COLD,
             }
@@ -196,7 +197,7 @@ pub fn snippet_of<C: Callee>(_twin: impl FnOnce() -> C) -> &'static Snippet {
 
 /// What a call resolves to when its function has no twin.
 pub trait Unstaged {
-    fn twin() -> Primitive<(), (), fn(Leaves) -> Leaves>
+    fn twin<A, R>() -> Primitive<A, R, fn(Leaves) -> Leaves>
     where
         Self: HasTwin,
     {

@@ -11,10 +11,10 @@ mod rung;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::parse::Parser;
-use syn::{Error, ImplItem, ItemImpl, Path, Result, parse_quote};
+use syn::{Error, ImplItem, ItemImpl, Path, Result, ReturnType, parse_quote};
 
 use crate::item::add_twins;
-use crate::twin::Mode;
+use crate::twin::{Mode, static_type};
 use parse::{Source, Specialization};
 use rung::{Rung, SiteLayout};
 
@@ -93,6 +93,10 @@ pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
                 _ => None,
             }
         });
+    let results = specializations.iter().filter_map(|each| match &each.function.sig.output {
+        ReturnType::Type(_, ty) => Some(static_type(ty)),
+        ReturnType::Default => None,
+    });
     let (count, data, has_data, text) =
         (quick.len(), layout.ty(), layout.has_parts(), name.to_token_stream().to_string());
     Ok(quote! {
@@ -106,6 +110,10 @@ pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
             use ::porcini::__private::runtime::{self as __r, IntoOutcome as _};
 
             type __Data<'gc> = #data;
+
+            // Only for its error, which is clearer than the one about a missing method.
+            const fn __returns<T: __r::IntoOutcome<'static>>() {}
+            #(__returns::<#results>();)*
 
             #staged
 
@@ -182,16 +190,18 @@ fn staged_machine(name: &syn::Type, rungs: &[Rung]) -> Result<ItemImpl> {
     let functions = rungs.iter().map(Rung::functions);
     let steps = rungs.iter().map(|rung| {
         let (index, attempt) = (rung.index, rung.attempt_name());
+        let bit =
+            1u16 << if rung.specialization().is_fallback { MAX_SPECIALIZATIONS } else { index };
         if !rung.specialization().is_fallback {
             return quote! {
-                if site.is_active(#index) && let Some(outcome) = Self::#attempt(cx, site, operands) {
+                if active & #bit != 0 && let Some(outcome) = Self::#attempt(cx, site, operands) {
                     return Some(outcome);
                 }
             };
         }
         let claims = rungs.iter().filter_map(Rung::claim);
         quote! {
-            if site.is_active(__r::FALLBACK) {
+            if active & #bit != 0 {
                 #(#claims)*
                 return Self::#attempt(cx, site, operands);
             }
@@ -202,6 +212,7 @@ fn staged_machine(name: &syn::Type, rungs: &[Rung]) -> Result<ItemImpl> {
             #(#functions)*
 
             fn execute<'gc>(cx: __r::Cx<'gc>, site: __r::Site<'gc>, operands: __r::Operands<'gc>) -> Option<__r::Outcome<'gc>> {
+                let active = site.active();
                 #(#steps)*
                 None
             }
