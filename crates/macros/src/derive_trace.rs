@@ -13,7 +13,7 @@ pub fn trace(item: &DeriveInput) -> Result<TokenStream> {
     for variant in variants(item)? {
         let bindings = variant.bindings();
         let pattern = variant.with(&bindings);
-        let mut traced = Vec::new();
+        let (mut visits, mut owned) = (Vec::new(), Vec::new());
         for (field, binding) in variant.fields.iter().zip(&bindings) {
             let ty = &field.ty;
             if let Some(option) = field.attrs.iter().find(|found| found.path().is_ident("trace")) {
@@ -22,14 +22,15 @@ pub fn trace(item: &DeriveInput) -> Result<TokenStream> {
                 }
                 checks.push(quote_spanned!(ty.span()=> __h::holds_no_reference::<#ty>();));
             } else {
-                traced.push(syn::Ident::new(
-                    &binding.to_string(),
-                    binding.span().located_at(ty.span()),
-                ));
+                // Errors point at the field's type.
+                let span = binding.span().located_at(ty.span());
+                let binding = syn::Ident::new(&binding.to_string(), span);
+                visits.push(quote_spanned!(span=> __h::Trace::trace(#binding, tracer);));
+                owned.push(quote_spanned!(span=> __h::Trace::owned_bytes(#binding)));
             }
         }
-        traces.push(quote!(#pattern => { #(__h::Trace::trace(#traced, tracer);)* }));
-        sizes.push(quote!(#pattern => 0 #(+ __h::Trace::owned_bytes(#traced))*,));
+        traces.push(quote!(#pattern => { #(#visits)* }));
+        sizes.push(quote!(#pattern => 0 #(+ #owned)*,));
     }
     let mut generics = item.generics.clone();
     generics.type_params_mut().for_each(|param| param.bounds.push(parse_quote!(__h::Trace)));

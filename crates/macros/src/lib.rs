@@ -31,7 +31,7 @@ pub fn staged(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | Option | Promise |
 /// |---|---|
 /// | `pure` | It changes nothing that the guest or staged code can observe, so a guard may call it |
-/// | `fold` | It is pure, and gives the same result whenever it gets the same arguments |
+/// | `fold` | It is pure, and gives the same result, never a new object, for the same arguments |
 /// | `cold` | It is rarely called |
 #[proc_macro_attribute]
 pub fn boundary(options: TokenStream, item: TokenStream) -> TokenStream {
