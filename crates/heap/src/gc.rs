@@ -171,6 +171,10 @@ impl<'gc, T: HeapType<'gc>> Gc<'gc, T> {
 impl<'gc, T> Gc<'gc, T> {
     /// A reference that lasts as long as the brand.
     #[inline(always)]
+    #[expect(
+        clippy::should_implement_trait,
+        reason = "`AsRef` could only lend for as long as `self`"
+    )]
     pub fn as_ref(self) -> &'gc T {
         // SAFETY: nothing moves or is freed while the brand lasts.
         unsafe { self.pointer.as_ref() }

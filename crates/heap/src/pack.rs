@@ -95,8 +95,8 @@ impl<'gc> Values<'gc> {
     /// The value at a position, or nil beyond the end.
     pub fn get(self, index: usize) -> Value<'gc> {
         if let Some(pack) = self.pack() {
-            // SAFETY: the index is checked.
             if index < pack.count {
+                // SAFETY: the index is checked.
                 unsafe { *tail::<Pack, Value>(pack, index) }
             } else {
                 Value::NIL

@@ -72,6 +72,10 @@ fn twin_of(
             _ => vec![parse_quote!(#[cfg_attr(not(debug_assertions), inline(always))])],
         });
     }
+    if body.is_some() && matches!(mode, Mode::Staged) {
+        // These ask for what staged code lacks: iterator adapters and `&mut`.
+        attributes.push(parse_quote!(#[allow(clippy::needless_range_loop, clippy::manual_swap)]));
+    }
     let twin = twin::build(signature, body.as_deref(), &mode, owner);
     if let Some(body) = body {
         RemoveExplode.visit_block_mut(body);

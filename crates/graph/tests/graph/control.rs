@@ -26,6 +26,7 @@ fn halve(a: i64) -> Result<i64, Odd> {
 }
 
 agree! {
+    #[expect(clippy::needless_late_init, reason = "it is what is tested")]
     fn shadowing_and_deferred_initialization(a: i32, flag: bool) -> i64 {
         let a = a as i64;
         let (mut total, chosen) = (1, a);

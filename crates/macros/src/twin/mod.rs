@@ -56,7 +56,7 @@ impl Twin {
         } else {
             sized
         };
-        quote!(#[allow(non_snake_case)] #head #bound;)
+        quote!(#[allow(non_snake_case, clippy::multiple_bound_locations)] #head #bound;)
     }
 }
 

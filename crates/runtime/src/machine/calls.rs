@@ -37,8 +37,8 @@ pub unsafe fn control<const OPCODE: u16>(
             let _ = vm.fail(Pending::Filtered(vm.cx().root(cursor.operand(0))));
             vm.throw_from(cursor)
         }
-        // SAFETY: a marker's call has its result in the first slot.
         RETURN_TO_MARKER => {
+            // SAFETY: a marker's call has its result in the first slot.
             vm.proceed(Step::Deliver(cursor.skip(-1), unsafe { *cursor.frame }), set)
         }
         CALL..SPREAD_CALL => {

@@ -9,7 +9,7 @@ use crate::{Function, Prototype, Runtime, Thrown};
 #[operation]
 impl NewCapture {
     #[specialization]
-    fn new<'gc>(cx: Cx<'gc>, value: Value<'gc>) -> Gc<'gc, Capture<'gc>> {
+    fn create<'gc>(cx: Cx<'gc>, value: Value<'gc>) -> Gc<'gc, Capture<'gc>> {
         Capture::new(cx, value)
     }
 }
@@ -91,7 +91,7 @@ impl WriteOuter {
 #[operation]
 impl NewClosure {
     #[specialization]
-    fn new<'gc>(
+    fn create<'gc>(
         cx: Cx<'gc>,
         #[constant] prototype: Gc<'gc, Prototype<'gc>>,
         #[variadic] cells: &[Value<'gc>],
@@ -104,7 +104,7 @@ impl NewClosure {
 #[operation]
 impl NewValues {
     #[specialization]
-    fn new<'gc>(cx: Cx<'gc>, #[variadic] values: &[Value<'gc>]) -> Values<'gc> {
+    fn create<'gc>(cx: Cx<'gc>, #[variadic] values: &[Value<'gc>]) -> Values<'gc> {
         Values::unrolled(cx, values)
     }
 }

@@ -165,9 +165,8 @@ impl<T: Stage + Copy, const LIMIT: usize> Cache<T, LIMIT> {
         let count = self.len();
         self.count.set(0);
         // SAFETY: the first `count` were in use, and each is read before it is overwritten.
-        for entry in
-            (0..count).map(|index| unsafe { self.entry(index) }).filter(|&entry| keep(entry))
-        {
+        let entries = (0..count).map(|index| unsafe { self.entry(index) });
+        for entry in entries.filter(|&entry| keep(entry)) {
             self.write(self.len(), entry);
         }
     }
