@@ -125,7 +125,8 @@ impl Jit {
         vm.cx().charge(machine.footprint());
         self.cache.register(code, machine);
         code.is_installed.set(true);
-        Prototype::install(code.prototype, vm.cx(), code.start, entry, code.into_value());
+        // SAFETY: the code object owns the pages.
+        unsafe { Prototype::install(code.prototype, vm.cx(), code.start, entry, code.into_value()) };
         add(&vm.counters.compilations, 1);
         add(&vm.counters.inlined_calls, inlined_calls);
         vm.counters.code_bytes.set(self.cache.bytes.get());

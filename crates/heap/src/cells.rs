@@ -114,9 +114,12 @@ impl<T> Owned<T> {
         self.0.borrow()
     }
 
-    /// Changes the data without a barrier. The change must add no reference.
+    /// Changes the data without a barrier.
+    ///
+    /// # Safety
+    /// The change must add no reference.
     #[doc(hidden)]
-    pub fn borrow_to_remove(&self) -> RefMut<'_, T> {
+    pub unsafe fn borrow_to_remove(&self) -> RefMut<'_, T> {
         self.0.borrow_mut()
     }
 

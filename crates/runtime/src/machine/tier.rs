@@ -33,8 +33,8 @@ impl Thresholds {
             true if options.stress.compile => Self { calls: 1, iterations: 1 },
             true if options.stress.deopt => Self { calls: 3, iterations: 3 },
             true => Self {
-                calls: std::env::var("PC").map_or(4000, |s| s.parse().unwrap()),
-                iterations: std::env::var("PI").map_or(20000, |s| s.parse().unwrap()),
+                calls: 4000,
+                iterations: 20_000,
             },
         }
     }
@@ -195,8 +195,11 @@ impl<'gc> Prototype<'gc> {
     }
 
     /// Makes calls, or one loop, run the code at an address. The owner is kept alive.
+    ///
+    /// # Safety
+    /// The address must be that of code compiled for this start, which lasts as long as the owner.
     #[doc(hidden)]
-    pub fn install(
+    pub unsafe fn install(
         this: Gc<'gc, Self>,
         cx: Cx<'gc>,
         start: Start,
@@ -216,7 +219,8 @@ impl<'gc> Prototype<'gc> {
     /// more. That takes longer each time.
     #[doc(hidden)]
     pub fn discard(&self, vm: &Vm, start: Start) {
-        let mut tier = self.tier.borrow_to_remove();
+        // SAFETY: a unit is only removed.
+        let mut tier = unsafe { self.tier.borrow_to_remove() };
         tier.units.retain(|unit| unit.start != start);
         tier.discarded += 1;
         let usual = vm.thresholds.of(start);
