@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::watch::Watch;
 use crate::string::widen;
 use crate::trace::{HoldsWeakly, Phase};
-use crate::{Cx, Gc, Owned, Symbol, Trace, Tracer};
+use crate::{Cx, Gc, Owned, Symbol, Trace, Tracer, Value};
 
 /// The names and the order of an object's properties. It never moves.
 #[derive(HeapType, Staged)]
@@ -25,6 +25,7 @@ pub struct Shape<'gc> {
     is_abandoned: Cell<bool>,
     /// Set in the shapes of one watched object, which no other object takes.
     pub(super) watch: Option<Gc<'gc, Watch<'gc>>>,
+    class: Value<'gc>,
     names: Gc<'gc, Names<'gc>>,
     parent: Option<Gc<'gc, Shape<'gc>>>,
     /// By the address of the added name; zero stands for `with_names_in_map`.
@@ -112,6 +113,11 @@ impl<'gc> Shape<'gc> {
         self.inline_capacity as usize
     }
 
+    /// What was given to [`Shape::of_class`], or else nil.
+    pub fn class(&self) -> Value<'gc> {
+        self.class
+    }
+
     /// Whether its objects may have strings as keys in their maps.
     pub fn has_names_in_map(&self) -> bool {
         self.has_names_in_map
@@ -144,6 +150,7 @@ impl<'gc> Shape<'gc> {
             has_names_in_map: false,
             is_abandoned: Cell::new(false),
             watch: None,
+            class: Value::NIL,
             names: Gc::tenured(cx, Names(Owned::default())),
             parent: None,
             transitions: Owned::default(),
@@ -151,6 +158,12 @@ impl<'gc> Shape<'gc> {
         let shape = Gc::tenured(cx, shape);
         known.set(Some(shape.raw()));
         shape
+    }
+
+    /// A new shape without properties, for objects that never change their class. Every shape that
+    /// it leads to has that class, so one test of an object's shape also tells its class.
+    pub fn of_class(cx: Cx<'gc>, inline_capacity: usize, class: Value<'gc>) -> Gc<'gc, Self> {
+        Gc::tenured(cx, Self { class, ..Self::empty(cx, inline_capacity).successor() })
     }
 
     /// Whether no object will ever have it again: it was a watched object's, which has moved on.
@@ -231,6 +244,7 @@ impl<'gc> Gc<'gc, Shape<'gc>> {
 unsafe impl Trace for Shape<'_> {
     fn trace(&mut self, tracer: &mut Tracer) {
         self.watch.trace(tracer);
+        self.class.trace(tracer);
         self.names.trace(tracer);
         self.parent.trace(tracer);
         tracer.defer_weak();
