@@ -102,11 +102,6 @@ impl<'gc> Prototype<'gc> {
         if let Body::Bytecode(code) = &self.body { Some(code) } else { None }
     }
 
-    /// The number of named parameters.
-    pub fn parameters(&self) -> usize {
-        self.parameters as usize
-    }
-
     /// How often the interpreter has entered it, up to [`u16::MAX`].
     #[doc(hidden)]
     pub fn entries(&self) -> u16 {
@@ -152,6 +147,11 @@ impl<'gc> AdoptSite<'gc> for Gc<'gc, Prototype<'gc>> {
 
 #[staged]
 impl<'gc> Prototype<'gc> {
+    /// The number of named parameters.
+    pub fn parameters(&self) -> usize {
+        self.parameters as usize
+    }
+
     pub(crate) fn count_closure(this: Gc<'gc, Self>, cx: Cx<'gc>, closure: Gc<'gc, Function<'gc>>) {
         if !this.has_many_closures.get() {
             Self::count_early_closure(this, cx, closure);
