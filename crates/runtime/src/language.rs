@@ -18,8 +18,10 @@ pub struct Language {
     /// Finds what to call in place of a value that is not a function. That gets the value as an
     /// extra first argument.
     pub call_handler: for<'gc> fn(Cx<'gc>, Value<'gc>) -> Result<Value<'gc>>,
-    /// Makes the value that a fault throws, given the top few frames of the stack.
+    /// Makes the value that a fault throws, given the top frames of the stack.
     pub describe_fault: for<'gc> fn(Cx<'gc>, &Fault, &[Frame<'gc>]) -> Value<'gc>,
+    /// The most frames that `describe_fault` gets.
+    pub frames_for_fault: usize,
 }
 
 /// A list of operations, with the interpreter that was generated for it.

@@ -27,4 +27,5 @@ pub static LUA: Language = Language {
     truth: operations::IsTrue::info,
     call_handler: meta::call_handler,
     describe_fault: errors::describe,
+    frames_for_fault: 3,
 };

@@ -16,9 +16,6 @@ use crate::bytecode::HandlerKind;
 use crate::error::Pending;
 use crate::{Error, Fault, Frame, Language, Thrown};
 
-/// How many frames a language sees when it describes a fault.
-const FRAMES_FOR_FAULT: usize = 3;
-
 /// What an error would stop at.
 enum Stop {
     Catch { filter: Option<Value<'static>> },
@@ -61,9 +58,12 @@ impl Vm {
     }
 
     fn describe(&self, top: Cursor, fault: &Fault, language: Option<&'static Language>) -> Root {
-        let (cx, frames) = (self.cx(), self.frames(top, FRAMES_FOR_FAULT));
-        match language.or_else(|| Some(frames.first()?.function.prototype().language)) {
-            Some(language) => cx.root((language.describe_fault)(cx, fault, &frames)),
+        let cx = self.cx();
+        match language.or_else(|| Some(self.frames(top, 1).pop()?.function.prototype().language)) {
+            Some(language) => {
+                let frames = self.frames(top, language.frames_for_fault);
+                cx.root((language.describe_fault)(cx, fault, &frames))
+            }
             None => cx.root(Str::new(cx, &fault.message)),
         }
     }
