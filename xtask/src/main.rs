@@ -1,10 +1,13 @@
 //! Development tasks, run as `cargo xtask TASK`.
 
 mod bench;
+mod lox_suite;
 
-use std::path::Path;
+use std::env;
+use std::path::{self, Path, PathBuf};
+use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
 
 /// Porcini's development tasks.
@@ -13,14 +16,40 @@ use clap::Parser;
 enum Task {
     /// Compare Porcini's time and memory with those of other Lua implementations
     Bench(bench::Options),
+    /// Run the test suite of Crafting Interpreters on Lox
+    LoxSuite(lox_suite::Options),
 }
 
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Bench(options) => bench::run(&options),
+        Task::LoxSuite(options) => lox_suite::run(&options),
     }
 }
 
 fn workspace_root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is a folder of the workspace")
+}
+
+enum Profile {
+    Dev,
+    Release,
+}
+
+/// Builds the `porcini` program, and gives its absolute path.
+fn build_porcini(profile: Profile) -> Result<PathBuf> {
+    let (name, folder) = match profile {
+        Profile::Dev => ("dev", "debug"),
+        Profile::Release => ("release", "release"),
+    };
+    let root = workspace_root();
+    let target = env::var_os("CARGO_TARGET_DIR").map_or(Ok(root.join("target")), path::absolute)?;
+    let status = Command::new(env!("CARGO"))
+        .args(["build", "--profile", name, "--bin", "porcini", "--target-dir"])
+        .arg(&target)
+        .current_dir(root)
+        .status()
+        .context("cannot run cargo")?;
+    ensure!(status.success(), "building Porcini failed");
+    Ok(target.join(folder).join("porcini"))
 }

@@ -18,20 +18,23 @@ struct Guest {
     run: fn(&mut Scope<'_>, &[OsString]) -> u8,
 }
 
-const GUESTS: [Guest; 1] =
-    [Guest { command: "lua", extension: "lua", run: porcini_lua::standalone::run }];
+const GUESTS: [Guest; 2] = [
+    Guest { command: "lua", extension: "lua", run: porcini_lua::standalone::run },
+    Guest { command: "lox", extension: "lox", run: porcini_lox::command::run },
+];
 
-/// Runs Lua programs, compiling their hot code to machine code.
+/// Runs Lua and Lox programs, compiling their hot code to machine code.
 #[derive(Parser)]
 #[command(
     name = "porcini",
     version,
     arg_required_else_help = true,
-    override_usage = "porcini [OPTIONS] FILE [ARGS]...\n       porcini [OPTIONS] lua [ARGS]...",
+    override_usage = "porcini [OPTIONS] FILE [ARGS]...\n       porcini [OPTIONS] lua [ARGS]...\n       porcini [OPTIONS] lox [FILE]",
     after_help = "Examples:\n  \
         porcini game.lua level1        Run a file with an argument\n  \
         porcini lua -e 'print(6 * 7)'  Run a line of Lua\n  \
-        porcini lua                    Run Lua interactively"
+        porcini lua                    Run Lua interactively\n  \
+        porcini lox                    Run Lox interactively"
 )]
 struct CommandLine {
     /// Only interpret
@@ -55,7 +58,7 @@ struct CommandLine {
     stats: bool,
 
     /// A file, whose extension picks the language, and its arguments; or `lua` and whatever the
-    /// `lua` command takes
+    /// `lua` command takes; or `lox`
     #[arg(value_name = "FILE", required = true, trailing_var_arg = true)]
     program: Vec<OsString>,
 }

@@ -1,7 +1,6 @@
 //! The engines under comparison: builds Porcini, and finds and identifies its peers.
 
-use std::env;
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -36,7 +35,7 @@ impl Selection {
         if kinds.iter().any(|kind| !kind.is_peer()) {
             let path = match &self.porcini {
                 Some(path) => executable(path)?,
-                None => build_porcini()?,
+                None => crate::build_porcini(crate::Profile::Release)?,
             };
             available.extend([Kind::Porcini, Kind::NoJit].map(|kind| Engine {
                 kind,
@@ -138,17 +137,4 @@ impl Kind {
 
 fn executable(path: &Path) -> Result<PathBuf> {
     path.canonicalize().with_context(|| format!("cannot find {}", path.display()))
-}
-
-fn build_porcini() -> Result<PathBuf> {
-    let root = crate::workspace_root();
-    let target = env::var_os("CARGO_TARGET_DIR").map_or(Ok(root.join("target")), path::absolute)?;
-    let status = Command::new(env!("CARGO"))
-        .args(["build", "--release", "--bin", "porcini", "--target-dir"])
-        .arg(&target)
-        .current_dir(root)
-        .status()
-        .context("cannot run cargo")?;
-    ensure!(status.success(), "building Porcini failed");
-    executable(&target.join("release/porcini"))
 }
