@@ -21,6 +21,7 @@ static TOY_LANGUAGE: Language = Language {
     truth: Truth::info,
     call_handler: |cx, _| Err(cx.blame(Subject::Operand(0), "not a function")),
     describe_fault,
+    frames_for_fault: 3,
 };
 
 /// A second language, for `other-fn`. Only it has `negate`.
