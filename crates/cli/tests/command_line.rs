@@ -219,3 +219,56 @@ fn standard_input_is_a_script_or_a_conversation() {
     assert_eq!((run.status, run.output.split_once('\n').unwrap().1), (0, "> >> > > 7\tnil\n> \n"));
     assert!(run.errors.starts_with("stdin:1: oops\n"), "{run:?}");
 }
+
+fn lox(source: &str, options: &[&str]) -> Run {
+    Sandbox::with(&[("test.lox", source)]).run(&[options, &["test.lox"]].concat())
+}
+
+#[test]
+fn lox_traces_an_error_through_inlined_calls() {
+    let source = "class A { init(x) { this.y = -x; } }\n\
+        fun make(x) { return A(x); }\n\
+        fun outer(x) { make(x); }\n\
+        for (var i = 0; i < 9; i = i + 1) outer(i);\n\
+        print 1; outer(nil);";
+    let errors = "Operand must be a number.\n[line 1] in init()\n[line 2] in make()\n\
+        [line 3] in outer()\n[line 5] in script\n";
+    for mode in ["--no-jit", "--stress=compile"] {
+        let expected = Run { status: 70, output: "1\n".into(), errors: errors.into() };
+        assert_eq!(lox(source, &[mode]), expected);
+    }
+}
+
+#[test]
+fn lox_reports_each_mistake_and_runs_nothing() {
+    let errors = "[line 2] Error at '=': Expect variable name.\n\
+        [line 3] Error: Unexpected character.\n[line 4] Error at end: Expect expression.\n";
+    let expected = Run { status: 65, output: String::new(), errors: errors.into() };
+    assert_eq!(lox("print 1;\nvar = 2;\nprint é;\nprint", &[]), expected);
+    assert_eq!(Sandbox::with(&[]).run(&["none.lox"]).status, 74);
+    assert_eq!(Sandbox::with(&[]).run(&["lox", "a", "b"]).status, 64);
+}
+
+#[test]
+fn lox_refuses_deep_nesting() {
+    for opening in ["(", "{", "-", "a = ", "f(", "if (a) ", "fun f() {", "class A { m() {"] {
+        let run = lox(&opening.repeat(50_000), &[]);
+        assert!(run.status == 65 && run.errors.ends_with("Too much nesting.\n"), "{run:?}");
+    }
+}
+
+#[test]
+fn lox_has_more_fields_than_a_shape_holds() {
+    let fields: String = (0..300).map(|index| format!("a.f{index} = {index};")).collect();
+    let uses = "print a.f299; print a.m(); a.m = nil; print a.m;";
+    lox(&format!("class A {{ m() {{ return 1; }} }} var a = A(); {fields} {uses}"), &[])
+        .printed("299\n1\nnil\n");
+}
+
+#[test]
+fn lox_keeps_globals_between_lines_and_past_errors() {
+    let lines = "fun f() { return late; }\nf();\nvar late = 1;\nprint ;\nprint f();\n";
+    let run = Sandbox::with(&[("lines", lines)]).feed(&["lox"], "lines");
+    assert_eq!((run.status, &*run.output), (0, "1\n"));
+    assert!(run.errors.starts_with("Undefined variable 'late'.\n"), "{run:?}");
+}

@@ -9,7 +9,9 @@ mod support;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../languages/lua/tests/programs");
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../languages");
+/// Each is a folder, and the extension of the programs in its `tests/programs`.
+const LANGUAGES: [&str; 2] = ["lox", "lua"];
 const MARK: &[u8] = b"--> ";
 const HAS_COMPILER: bool = cfg!(all(feature = "jit", target_arch = "x86_64", target_os = "linux"));
 
@@ -63,7 +65,8 @@ fn stress_graph() {
 /// Runs all programs with some options, and gives their counts.
 fn check(options: &[&str], expected: Expected) -> Vec<Counts> {
     let wanted = std::env::var("PROGRAMS").unwrap_or_default();
-    let mut programs = programs_in(Path::new(FOLDER));
+    let folder_of = |language| Path::new(FOLDER).join(language).join("tests/programs");
+    let mut programs = LANGUAGES.map(|it| programs_in(&folder_of(it), it)).concat();
     programs.retain(|program| program.to_string_lossy().contains(&wanted));
     programs.sort();
     assert!(!programs.is_empty(), "there are no programs to run");
@@ -92,13 +95,13 @@ fn check(options: &[&str], expected: Expected) -> Vec<Counts> {
     passed
 }
 
-fn programs_in(folder: &Path) -> Vec<PathBuf> {
+fn programs_in(folder: &Path, language: &str) -> Vec<PathBuf> {
     let mut programs = Vec::new();
     for entry in folder.read_dir().unwrap() {
         let path = entry.unwrap().path();
         if path.is_dir() {
-            programs.extend(programs_in(&path));
-        } else if path.extension().is_some_and(|extension| extension == "lua") {
+            programs.extend(programs_in(&path, language));
+        } else if path.extension().is_some_and(|extension| extension == language) {
             programs.push(path);
         }
     }
