@@ -126,7 +126,9 @@ impl Jit {
         self.cache.register(code, machine);
         code.is_installed.set(true);
         // SAFETY: the code object owns the pages.
-        unsafe { Prototype::install(code.prototype, vm.cx(), code.start, entry, code.into_value()) };
+        unsafe {
+            Prototype::install(code.prototype, vm.cx(), code.start, entry, code.into_value())
+        };
         add(&vm.counters.compilations, 1);
         add(&vm.counters.inlined_calls, inlined_calls);
         vm.counters.code_bytes.set(self.cache.bytes.get());

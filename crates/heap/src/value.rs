@@ -121,6 +121,7 @@ impl<'gc> Value<'gc> {
     }
 
     /// A number that tells live heap objects apart, for display. Unlike an address, it lasts.
+    #[inline]
     pub fn identity_hash(self, cx: crate::Cx<'gc>) -> Option<u32> {
         self.reference().map(|object| cx.identity_hash(object))
     }

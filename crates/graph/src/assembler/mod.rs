@@ -293,12 +293,12 @@ impl Assembler {
         failed
     }
 
-    /// Whether two edges agree on which of their choices and tags are constants, and on those
+    /// Whether two edges agree on their choices, and on which of their tags are which
     /// constants. Merging them then loses nothing that a later branch could use.
     pub(crate) fn same_choices(&self, a: &Edge, b: &Edge) -> bool {
         a.values.iter().zip(&b.values).all(|(&a, &b)| match self.graph[a].ty {
             _ if a == b => true,
-            Type::Choice => self.graph.constant(a) == self.graph.constant(b),
+            Type::Choice => false,
             Type::Value => self.graph.constant_tag(a) == self.graph.constant_tag(b),
             _ => true,
         })

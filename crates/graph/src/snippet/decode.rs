@@ -1,7 +1,7 @@
 //! Decoding a snippet into an assembler: the inner loop of partial evaluation.
 //!
 //! An edge carries the arguments of its target and every value that is live there, so a block can
-//! be decoded any number of times. Edges that disagree on a constant choice or tag are not merged:
+//! be decoded any number of times. Edges that disagree on a choice or a constant tag are not merged:
 //! the block is decoded once for each. That threads the jumps that `Option` and `Result` leave behind,
 //! and it ends by itself, since a choice soon dies. An exploded loop is one whose back edge simply
 //! queues the header again.

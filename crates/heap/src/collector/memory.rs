@@ -8,6 +8,9 @@ use crate::OutOfMemory;
 /// What freed memory holds under stress. It is neither a tag nor an address.
 pub(super) const POISON: u8 = 0xda;
 
+/// A chunk of this size asks for huge pages, which spare it most of its page faults.
+const HUGE_PAGE_BYTES: usize = 2 << 20;
+
 pub(super) struct Chunk {
     start: usize,
     layout: Layout,
@@ -15,10 +18,21 @@ pub(super) struct Chunk {
 
 impl Chunk {
     pub fn new(bytes: usize) -> Result<Self, OutOfMemory> {
-        let layout = Layout::from_size_align(bytes.max(1), 16).map_err(|_| OutOfMemory)?;
+        let is_huge = bytes >= HUGE_PAGE_BYTES;
+        let layout =
+            Layout::from_size_align(bytes.max(1), if is_huge { HUGE_PAGE_BYTES } else { 16 })
+                .map_err(|_| OutOfMemory)?;
         // SAFETY: the size is not zero.
         let start = unsafe { alloc(layout) } as usize;
-        if start == 0 { Err(OutOfMemory) } else { Ok(Self { start, layout }) }
+        if start == 0 {
+            return Err(OutOfMemory);
+        }
+        #[cfg(target_os = "linux")]
+        if is_huge {
+            // SAFETY: the memory is ours, and advice changes nothing in it.
+            unsafe { libc::madvise(start as *mut _, bytes, libc::MADV_HUGEPAGE) };
+        }
+        Ok(Self { start, layout })
     }
 
     pub fn len(&self) -> usize {

@@ -16,10 +16,17 @@ use crate::options::count;
 use crate::prototype::Body;
 use crate::{Frame, Function, Options, Prototype, Result, Thrown};
 
+/// The interpreter does not call the compiled code of a function as short as this.
+const MAX_TINY_INSTRUCTIONS: usize = 5;
+/// A function whose loop took this many calls to get hot is compiled whole, not from the loop.
+const SHORT_LOOP_CALLS: u16 = 32;
+
 /// When code counts as hot.
 pub(crate) struct Thresholds {
     pub calls: i32,
     pub iterations: u16,
+    /// Whether to compile even where it does not pay.
+    is_eager: bool,
 }
 
 impl Thresholds {
@@ -28,15 +35,13 @@ impl Thresholds {
     }
 
     pub fn new(options: &Options, has_compiler: bool) -> Self {
-        match has_compiler {
-            false => Self { calls: i32::MAX, iterations: u16::MAX },
-            true if options.stress.compile => Self { calls: 1, iterations: 1 },
-            true if options.stress.deopt => Self { calls: 3, iterations: 3 },
-            true => Self {
-                calls: 4000,
-                iterations: 20_000,
-            },
-        }
+        let (calls, iterations) = match has_compiler {
+            false => (i32::MAX, u16::MAX),
+            true if options.stress.compile => (1, 1),
+            true if options.stress.deopt => (3, 3),
+            true => (4000, 20_000),
+        };
+        Self { calls, iterations, is_eager: options.stress.compile || options.stress.deopt }
     }
 }
 
@@ -173,6 +178,10 @@ impl Thrown {
 }
 
 impl<'gc> Prototype<'gc> {
+    fn is_tiny(&self) -> bool {
+        self.bytecode().is_some_and(|code| code.instructions().len() <= MAX_TINY_INSTRUCTIONS)
+    }
+
     fn code_at(&self, start: Start) -> Option<Option<usize>> {
         self.tier
             .borrow()
@@ -296,6 +305,14 @@ impl Vm {
         if left >= 0 {
             return None;
         }
+        // Crossing into compiled code costs more than a few instructions do.
+        if prototype.is_tiny()
+            && caller.marker() != Some(Marker::Compiled)
+            && !self.thresholds.is_eager
+        {
+            prototype.budget.set(self.thresholds.calls);
+            return None;
+        }
         let Some(entry) = self.code_for_hot(caller, 1 + arguments, Start::Call, prototype) else {
             if self.compiler.as_ref().is_some_and(|compiler| compiler.has_stack_room()) {
                 count(&self.counters.hot_calls_interpreted);
@@ -319,18 +336,17 @@ impl Vm {
             iterations.update(|left| left - 1);
             return Step::Run(cursor.jump());
         }
+        let (prototype, start) = (cursor.function().prototype(), Start::Loop(cursor.index()));
+        // If the loop is still hot once the function has code, it is compiled after all.
+        let ends_soon = prototype.entries() >= SHORT_LOOP_CALLS && prototype.compiled().is_none();
+        if ends_soon && prototype.code_at(start).is_none() && !self.thresholds.is_eager {
+            self.code_for_hot(cursor, 0, Start::Call, prototype);
+            prototype.set_patience(start, self.thresholds.of(start));
+            return Step::Run(cursor.jump());
+        }
         // A function with a hot loop is worth compiling after few calls.
-        cursor
-            .function()
-            .prototype()
-            .budget
-            .update(|calls| calls.min(self.thresholds.calls / 1000 + 1));
-        let Some(entry) = self.code_for_hot(
-            cursor,
-            0,
-            Start::Loop(cursor.index()),
-            cursor.function().prototype(),
-        ) else {
+        prototype.budget.update(|calls| calls.min(self.thresholds.calls / 1000 + 1));
+        let Some(entry) = self.code_for_hot(cursor, 0, start, prototype) else {
             return Step::Run(cursor.jump());
         };
         count(&self.counters.loop_entries);

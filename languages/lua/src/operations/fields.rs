@@ -4,8 +4,8 @@
 //! and the result is a constant until one of them changes.
 
 use porcini::{
-    Assumption, Call, Cx, Gc, IntoValue, Outcome, Result, Shape, Slot, Staged, Str, Symbol, Trace,
-    Transition, Value, ValueProfile, WritableSlot, boundary, operation, staged,
+    Assumption, Call, Cx, Gc, IntoValue, Outcome, Result, Shape, Slot, Staged, Str, Symbol, Tag,
+    Trace, Transition, Value, ValueProfile, WritableSlot, boundary, operation, staged,
 };
 
 use crate::meta::{Access, Event, may_have, resolve};
@@ -97,6 +97,15 @@ fn present<'gc>(table: Table<'gc>, slot: Slot<'gc>) -> Option<Value<'gc>> {
     if value.is_nil() { None } else { Some(value) }
 }
 
+#[staged]
+fn tagged<'gc>(table: Table<'gc>, slot: Slot<'gc>, tag: Tag) -> Option<Value<'gc>> {
+    if !slot.fits(table) {
+        return None;
+    }
+    let value = table.load(slot);
+    if value.tag() == tag { Some(value) } else { None }
+}
+
 /// The `__index` table of a table that has no value under a name.
 fn index_table<'gc>(cx: Cx<'gc>, table: Table<'gc>, name: Symbol<'gc>) -> Option<Table<'gc>> {
     let metatable = table.prototype().filter(|_| table::get_name(cx, table, name).is_nil())?;
@@ -123,7 +132,19 @@ impl GetField {
         field.value
     }
 
-    #[specialization(limit = 6, stale = slot.shape().is_abandoned())]
+    /// Most fields keep their type. Checking it here spares every use of the value a check.
+    #[specialization(limit = 3, stale = slot.shape().is_abandoned())]
+    fn typed<'gc>(
+        table: Table<'gc>,
+        #[constant] name: Symbol<'gc>,
+        #[cached(table.shape().slot(name)?)] slot: Slot<'gc>,
+        #[cached(present(table, slot)?.tag())] tag: Tag,
+        #[bind(tagged(table, slot, tag)?)] value: Value<'gc>,
+    ) -> Value<'gc> {
+        value
+    }
+
+    #[specialization(replaces = typed, limit = 6, stale = slot.shape().is_abandoned())]
     fn own<'gc>(
         table: Table<'gc>,
         #[constant] name: Symbol<'gc>,
