@@ -140,6 +140,7 @@ impl Jit {
         });
     }
 
+    #[inline(always)]
     fn departed(&self, vm: &Vm, reason: Reason) -> Departure {
         let [first, second] = self.stack.switch.message.get();
         let segment = || if self.stack.pop_if_empty() { Segment::Gone } else { Segment::Waiting };
@@ -168,6 +169,7 @@ impl Jit {
         }
     }
 
+    #[inline(never)]
     fn exit(&self, vm: &Vm, code: CodeRef, number: usize, segment: Segment) -> Departure {
         let exit = &code.machine.get().expect("the code has run").code.exits[number];
         // SAFETY: that exit has just filled it.

@@ -34,6 +34,8 @@ enum Failure {
     Cancelled,
     #[error("it is too large")]
     TooLarge,
+    #[error("a #[boundary(fold)] function made an object that can move")]
+    YoungConstant,
     #[error(transparent)]
     Decode(#[from] porcini_graph::DecodeError),
     #[error("the graph is malformed after `{0}`: {1}")]

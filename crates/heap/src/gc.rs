@@ -40,6 +40,11 @@ stage_as_word!([] RawObject, Ref, never_null: true, signed: false,
     |object| object.address() as u64, |bits| RawObject::at(bits as usize));
 
 impl RawObject {
+    /// Whether it has its final address.
+    pub fn is_old(self) -> bool {
+        self.has(crate::header::Header::OLD)
+    }
+
     #[inline(always)]
     pub fn address(self) -> usize {
         self.0.as_ptr() as usize

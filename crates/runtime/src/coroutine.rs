@@ -125,6 +125,7 @@ impl<'gc> Coroutine<'gc> {
 }
 
 impl Vm {
+    #[inline(always)]
     pub(crate) fn switch(
         &self,
         control: Control,

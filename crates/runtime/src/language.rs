@@ -1,6 +1,9 @@
 //! What the runtime needs to know about a language.
 
+use std::sync::OnceLock;
+
 use porcini_heap::{Cx, Value};
+use rustc_hash::FxHashMap;
 
 use crate::bytecode::{FIRST_OPERATION, HANDLERS_PER_OPERATION};
 use crate::machine::Vm;
@@ -27,6 +30,8 @@ pub struct Language {
 /// A list of operations, with the interpreter that was generated for it.
 pub struct InstructionSet {
     operations: &'static [fn() -> &'static OperationInfo],
+    /// By the address of the operation's description. Filled on first use.
+    opcodes: OnceLock<FxHashMap<usize, u16>>,
     pub(crate) interpret: unsafe fn(&Vm, Cursor),
 }
 
@@ -38,7 +43,7 @@ impl InstructionSet {
         operations: &'static [fn() -> &'static OperationInfo],
         interpret: unsafe fn(&Vm, Cursor),
     ) -> Self {
-        Self { operations, interpret }
+        Self { operations, opcodes: OnceLock::new(), interpret }
     }
 
     /// Every operation, the built-in ones first.
@@ -46,9 +51,12 @@ impl InstructionSet {
         self.operations.iter().map(|info| info())
     }
 
-    /// Each operation, with the opcode that it has before it is quickened.
-    pub(crate) fn opcodes(&self) -> impl Iterator<Item = (&'static OperationInfo, u16)> {
-        self.operations().zip((FIRST_OPERATION..).step_by(HANDLERS_PER_OPERATION.into()))
+    /// The opcode that an operation has before it is quickened.
+    pub(crate) fn opcode(&self, info: &'static OperationInfo) -> Option<u16> {
+        let key = |info| std::ptr::from_ref::<OperationInfo>(info) as usize;
+        let bases = (FIRST_OPERATION..).step_by(HANDLERS_PER_OPERATION.into());
+        let all = self.opcodes.get_or_init(|| self.operations().map(key).zip(bases).collect());
+        all.get(&key(info)).copied()
     }
 
     pub(crate) fn operation(&self, opcode: u16) -> &'static OperationInfo {

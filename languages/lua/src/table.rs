@@ -6,7 +6,8 @@
 //! - Everything else is in the map, floats with an integer value as that integer.
 
 use porcini::{
-    Cx, Gc, IntoValue, Object, Result, Runtime, Str, Symbol, Tag, Value, View, boundary, staged,
+    Cx, Gc, IntoValue, Map, Object, Result, Runtime, Str, Symbol, Tag, Value, View, boundary,
+    staged,
 };
 
 use crate::operations::exact_integer;
@@ -29,7 +30,8 @@ fn normalize(key: Value<'_>) -> Value<'_> {
 
 #[inline]
 fn in_map<'gc>(cx: Cx<'gc>, table: Table<'gc>, key: Value<'gc>) -> Value<'gc> {
-    table.map().map_or(Value::NIL, |map| map.get(cx, key))
+    let Some(map) = table.map() else { return Value::NIL };
+    map.get(cx, key)
 }
 
 /// A string as the name of one of the table's properties might be.
@@ -107,7 +109,11 @@ pub fn set_integer<'gc>(cx: Cx<'gc>, table: Table<'gc>, key: i64, value: Value<'
     if index < elements.capacity() {
         return cx.check(table.set_element(cx, index, value));
     }
-    let is_new = !value.is_nil() && in_map(cx, table, Value::int(key)).is_nil();
+    let could_be_dense = |map: Gc<Map>| {
+        map.is_full() && index / MIN_DENSITY <= elements.capacity() + map.integer_keys()
+    };
+    let may_grow = index == elements.capacity() || table.map().is_some_and(could_be_dense);
+    let is_new = may_grow && !value.is_nil() && in_map(cx, table, Value::int(key)).is_nil();
     if is_new && index == elements.capacity() {
         if is_dense(table) {
             cx.check(table.set_element(cx, index, value))?;
@@ -115,7 +121,7 @@ pub fn set_integer<'gc>(cx: Cx<'gc>, table: Table<'gc>, key: i64, value: Value<'
         }
         // A queue leaves an ever longer stretch of nil behind it.
         push_to_map(cx, table);
-    } else if is_new && table.map().is_some_and(|map| map.is_full()) && grow_over_map(cx, table)? {
+    } else if is_new && grow_over_map(cx, table)? {
         return set_integer(cx, table, key, value);
     }
     table.map_insert(cx, Value::int(key), value);

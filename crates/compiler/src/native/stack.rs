@@ -71,11 +71,9 @@ unsafe fn all_links(
         visit(link, frame);
         ControlFlow::Continue(())
     };
-    // SAFETY: the caller's contract.
-    while top < end
-        && let ControlFlow::Continue(base) = unsafe { links(top, shift, &mut visit) }
-    {
-        top = base;
+    while top < end {
+        // SAFETY: the caller's contract.
+        top = unsafe { links(top, shift, &mut visit) }.continue_value().unwrap_or(end);
     }
 }
 
@@ -137,10 +135,8 @@ impl NativeStack {
         let (top, bytes) = (self.top(), self.depth() - depth);
         self.switch.native_top.set(top + bytes);
         // SAFETY: that much of the stack is in use.
-        SavedStack {
-            words: unsafe { std::slice::from_raw_parts(top as *const usize, bytes / 8) }.into(),
-            top,
-        }
+        let words = unsafe { std::slice::from_raw_parts(top as *const usize, bytes / 8) };
+        SavedStack { words: words.into(), top }
     }
 
     /// Puts segments back, unless there is no room.

@@ -80,11 +80,14 @@ pub fn specialize(vm: &Vm, code: CodeRef, switch: &Switch) -> Result<Specialized
         assembler.assumptions().iter().map(|&flag| unsafe { Gc::from_raw(object(flag)) }).collect();
     let graph = assembler.finish();
     let references = graph.instructions().filter(|&node| graph[node].ty == Type::Ref);
-    let constants = references
+    let constants: Vec<RawObject> = references
         .filter_map(|node| graph.constant(node))
         .filter(|&address| address != 0)
         .map(object)
         .collect();
+    if !constants.iter().all(|constant| constant.is_old()) {
+        return Err(Failure::YoungConstant);
+    }
     Ok(Specialized { graph, assumptions, constants, inlined_calls })
 }
 

@@ -49,12 +49,11 @@ pub unsafe fn extra_arguments<'gc>(
     count: usize,
     named: usize,
 ) -> Values<'gc> {
-    // SAFETY: the caller's contract.
     if count <= named {
-        Values::NONE
-    } else {
-        unsafe { gather(cx, first.wrapping_add(named), count - named) }
+        return Values::NONE;
     }
+    // SAFETY: the caller's contract.
+    unsafe { gather(cx, first.wrapping_add(named), count - named) }
 }
 
 #[boundary(pure)]

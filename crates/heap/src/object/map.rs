@@ -33,17 +33,22 @@ pub(super) struct Entry<'gc> {
     hash: u32,
 }
 
-#[inline]
+#[inline(always)]
 fn hash<'gc>(cx: Cx<'gc>, key: Value<'gc>) -> u32 {
     match key.view() {
         View::String(text) => text.hash(cx),
-        _ => cx.heap.symbols.hasher.hash_one(key.identity_hash(cx).map_or(key.payload, u64::from))
-            as u32,
+        _ => {
+            let bits = match key.reference() {
+                Some(object) => cx.identity_hash(object).into(),
+                None => key.payload,
+            };
+            cx.heap.symbols.hasher.hash_one(bits) as u32
+        }
     }
 }
 
 impl<'gc> Table<'gc> {
-    #[inline]
+    #[inline(always)]
     fn position(&self, key: Value<'gc>, hash: u32) -> Option<usize> {
         let matches = |&position: &u32| {
             let entry = &self.entries[position as usize];
@@ -57,6 +62,7 @@ impl<'gc> Table<'gc> {
     }
 
     /// Drops the cleared entries, and leaves room for as many again as remain.
+    #[inline(never)]
     fn make_room(&mut self) {
         let count = self.entries.len();
         self.entries.retain(|entry| !entry.value.is_nil());
@@ -66,10 +72,15 @@ impl<'gc> Table<'gc> {
         if self.entries.len() != count {
             self.clean = 0;
         }
-        self.index = HashTable::with_capacity(capacity);
+        if (capacity..4 * capacity).contains(&self.index.capacity()) {
+            self.index.clear();
+        } else {
+            self.index = HashTable::with_capacity(capacity);
+        }
         (0..self.entries.len()).for_each(|position| self.add_to_index(position));
     }
 
+    #[inline(always)]
     fn add_to_index(&mut self, position: usize) {
         let hash = |&position: &u32| widen(self.entries[position as usize].hash);
         self.index.insert_unique(hash(&(position as u32)), position as u32, hash);
@@ -79,6 +90,7 @@ impl<'gc> Table<'gc> {
         self.entries.capacity() * size_of::<Entry>() + self.index.allocation_size()
     }
 
+    #[inline]
     pub fn replace(&mut self, position: usize, value: Value<'gc>) {
         let entry = &mut self.entries[position];
         if entry.key.tag() == Tag::INT {
@@ -131,6 +143,7 @@ impl<'gc> Map<'gc> {
     }
 
     /// Whether the next new key makes the map reorganize itself.
+    #[inline]
     pub fn is_full(&self) -> bool {
         let table = self.0.borrow();
         table.entries.len() == table.entries.capacity()

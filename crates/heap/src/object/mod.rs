@@ -136,6 +136,7 @@ impl<'gc> Gc<'gc, Object<'gc>> {
 
 impl<'gc> Gc<'gc, Object<'gc>> {
     /// Stores under a key in the map, which compares strings by contents and all else by identity.
+    #[inline]
     pub fn map_insert(self, cx: Cx<'gc>, key: Value<'gc>, value: Value<'gc>) {
         let map = match self.map() {
             None if value.is_nil() => return,

@@ -4,7 +4,7 @@ use porcini_heap::{Gc, Value, Values};
 
 use super::Vm;
 use super::driver::Step;
-use super::frames::Cursor;
+use super::frames::{Cursor, copy_slots};
 use crate::bytecode::opcode::*;
 use crate::error::Pending;
 use crate::{Function, InstructionSet, Runtime};
@@ -99,10 +99,8 @@ fn call(
     }
     if is_tail && !prototype.signature.builtin {
         caller = caller.caller();
-        for index in 0..=count {
-            // SAFETY: the parts move down to where the finished frame began.
-            unsafe { caller.window().add(index).write_volatile(*parts.add(index)) };
-        }
+        // SAFETY: the parts move down to where the finished frame began.
+        unsafe { copy_slots(parts, caller.window(), 1 + count) };
     }
     let budget = prototype.budget.get().wrapping_sub(1);
     prototype.budget.set(budget);
@@ -167,7 +165,7 @@ impl Vm {
 
     #[inline(never)]
     fn call_slowly(&self, caller: Cursor, count: usize, set: &'static InstructionSet) -> Cursor {
-        self.proceed(self.call(caller, count), set)
+        self.proceed(Step::Call(caller, count), set)
     }
 
     #[cold]

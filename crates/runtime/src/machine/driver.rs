@@ -99,12 +99,15 @@ impl Vm {
         }
     }
 
-    #[inline]
+    /// Its common steps are inlined, so that a step stays in registers from one to the next.
+    #[inline(always)]
     fn settle(&self, mut step: Step) -> Step {
         loop {
             step = match step {
                 Step::Run(_) | Step::Finished(_) => return step,
-                Step::Call(caller, count) => self.call(caller, count),
+                Step::Call(caller, count) => {
+                    self.try_call(caller, count).unwrap_or(Step::Throw(caller))
+                }
                 Step::Deliver(waiting, results) => self.deliver(waiting, results),
                 Step::Throw(top) => self.unwind(top),
                 Step::BackEdge(cursor) => self.close_loop(cursor),
@@ -112,7 +115,7 @@ impl Vm {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn deliver(&self, waiting: Cursor, results: Value<'static>) -> Step {
         match waiting.marker() {
             None => Step::Run(waiting.receive(results)),
@@ -126,11 +129,7 @@ impl Vm {
         }
     }
 
-    pub(super) fn call(&self, caller: Cursor, count: usize) -> Step {
-        self.try_call(caller, count).unwrap_or(Step::Throw(caller))
-    }
-
-    #[inline]
+    #[inline(always)]
     fn try_call(&self, mut caller: Cursor, mut count: usize) -> Result<Step> {
         if self.heap.poll().is_armed() {
             self.safepoint(caller, 1 + count)?;

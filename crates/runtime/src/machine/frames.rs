@@ -65,6 +65,23 @@ pub(crate) struct Link {
     pub holds: Option<RawObject>,
 }
 
+/// Copies a few values, first to last, a word at a time. A wider load would stall on the narrow
+/// stores that have just made them, and a call to `memmove` costs more than the copy.
+///
+/// # Safety
+/// Both ranges must be valid, and the destination must not start inside the source.
+#[inline(always)]
+pub(crate) unsafe fn copy_slots(from: Slot, to: Slot, count: usize) {
+    for index in 0..count {
+        // SAFETY: the caller's contract.
+        unsafe {
+            let (from, to) = (from.add(index).cast::<u64>(), to.add(index).cast::<u64>());
+            to.write_volatile(from.read_volatile());
+            to.add(1).write_volatile(from.add(1).read_volatile());
+        }
+    }
+}
+
 impl Cursor {
     #[inline(always)]
     pub(crate) fn instruction<'a>(self) -> &'a Instruction {

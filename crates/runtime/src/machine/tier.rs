@@ -11,7 +11,7 @@ use porcini_macros::{Trace, staged};
 
 use super::Vm;
 use super::driver::Step;
-use super::frames::{Cursor, Marker};
+use super::frames::{Cursor, Marker, copy_slots};
 use crate::options::count;
 use crate::prototype::Body;
 use crate::{Frame, Function, Options, Prototype, Result, Thrown};
@@ -293,7 +293,7 @@ impl Vm {
     }
 
     /// Enters the compiled code of the bytecode function at the window, if it has or gets any.
-    #[inline]
+    #[inline(always)]
     pub(super) fn call_compiled(&self, caller: Cursor, arguments: usize) -> Option<Step> {
         // SAFETY: the driver has checked the callee.
         let function = || unsafe { (*caller.window()).cast::<Gc<Function>>().unwrap_unchecked() };
@@ -320,9 +320,7 @@ impl Vm {
             return None;
         };
         // SAFETY: the transfer area holds the most arguments that a call has.
-        unsafe {
-            self.transfer().add(1).copy_from_nonoverlapping(caller.window().add(1), arguments)
-        };
+        unsafe { copy_slots(caller.window().add(1), self.transfer().add(1), arguments) };
         Some(self.enter_compiled(caller, entry, function(), arguments))
     }
 
@@ -332,8 +330,9 @@ impl Vm {
             return Step::Throw(cursor);
         }
         let iterations = &cursor.instruction().count;
-        if iterations.get() != 0 {
-            iterations.update(|left| left - 1);
+        // A finalizer may have invalidated the loop's code, which the next safepoint will discard.
+        if iterations.get() != 0 || self.heap.poll().is_armed() {
+            iterations.update(|left| left.saturating_sub(1));
             return Step::Run(cursor.jump());
         }
         let (prototype, start) = (cursor.function().prototype(), Start::Loop(cursor.index()));
@@ -356,6 +355,7 @@ impl Vm {
         self.enter_compiled(cursor.caller(), entry, cursor.function(), live)
     }
 
+    #[inline(always)]
     fn enter_compiled(
         &self,
         caller: Cursor,
@@ -368,11 +368,13 @@ impl Vm {
         self.departed(marker, unsafe { self.compiler().enter(self, entry, function, count) })
     }
 
+    #[inline(always)]
     pub(super) fn resume_compiled(&self, marker: Cursor, results: Result<Value<'static>>) -> Step {
         // SAFETY: the top frame is the marker of the top segment.
         self.departed(marker, unsafe { self.compiler().resume(self, results) })
     }
 
+    #[inline(always)]
     fn departed(&self, marker: Cursor, departure: Departure) -> Step {
         let top = |segment| if segment == Segment::Waiting { marker } else { marker.caller() };
         match departure {
@@ -386,7 +388,7 @@ impl Vm {
                     );
                 }
                 // SAFETY: the room was just checked.
-                unsafe { caller.window().copy_from_nonoverlapping(self.transfer(), 1 + arguments) };
+                unsafe { copy_slots(self.transfer(), caller.window(), 1 + arguments) };
                 Step::Call(caller, arguments)
             }
             Departure::Poll => {
@@ -407,6 +409,7 @@ impl Vm {
         }
     }
 
+    #[inline(never)]
     fn restore(&self, mut caller: Cursor, restored: &RestoredFrame) -> Cursor {
         let Frame { function, index } = restored.frame;
         let prototype = function.prototype();

@@ -31,19 +31,13 @@ type Generated<'gc> = (Gc<'gc, Prototype<'gc>>, Vec<Variable>);
 /// What the functions of one tree have in common.
 pub(super) struct Shared<'a, 'gc> {
     tree: &'a Tree<'gc>,
-    opcodes: FxHashMap<*const OperationInfo, u16>,
     /// A finalizer is generated once for each way out, but the functions in it only once.
     generated: FxHashMap<u32, Generated<'gc>>,
 }
 
 impl<'a, 'gc> Shared<'a, 'gc> {
     pub fn new(tree: &'a Tree<'gc>) -> Self {
-        let opcodes = tree
-            .language
-            .instructions
-            .opcodes()
-            .map(|(info, opcode)| (std::ptr::from_ref(info), opcode));
-        Self { tree, opcodes: opcodes.collect(), generated: FxHashMap::default() }
+        Self { tree, generated: FxHashMap::default() }
     }
 }
 
@@ -251,7 +245,7 @@ impl<'gc> Generator<'_, '_, 'gc> {
         operands: &[Operand<'gc>],
         variadic: usize,
     ) {
-        let opcode = self.shared.opcodes.get(&std::ptr::from_ref(info)).copied();
+        let opcode = self.tree.language.instructions.opcode(info);
         let opcode = opcode.unwrap_or_else(|| {
             panic!("{} is not in the instruction set of {}", info.name, self.tree.language.name)
         });

@@ -1,0 +1,138 @@
+//! Tests what the compiler does to a program, through its traces, graphs and counts. A right answer
+//! alone would not show that anything was compiled.
+
+mod support;
+
+use std::fs;
+
+use tempfile::TempDir;
+
+struct Run {
+    folder: TempDir,
+    output: String,
+    /// The trace, then the counts.
+    report: String,
+}
+
+fn run(options: &[&str], source: &str) -> Run {
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join("main.lua"), source).unwrap();
+    let mut command = support::porcini();
+    command.current_dir(&folder).args(["--trace-compilation", "--stats"]);
+    let ended = command.args(options).arg("main.lua").output().unwrap();
+    let [output, report] =
+        [ended.stdout, ended.stderr].map(|text| String::from_utf8(text).unwrap());
+    assert!(ended.status.success(), "{report}");
+    Run { folder, output, report }
+}
+
+fn compile(source: &str) -> Run {
+    run(&["--stress=compile", "--dump-graphs=graphs"], source)
+}
+
+impl Run {
+    fn count(&self, name: &str) -> u64 {
+        let value = |line: &str| line.strip_prefix(name)?.strip_prefix(": ")?.parse().ok();
+        self.report.lines().find_map(value).unwrap()
+    }
+
+    #[track_caller]
+    fn traced(&self, text: &str) {
+        assert!(self.report.contains(text), "no `{text}` in:\n{}", self.report);
+    }
+
+    /// The last graph of a function, after a phase.
+    fn graph(&self, function: &str, phase: &str) -> String {
+        let files = fs::read_dir(self.folder.path().join("graphs"))
+            .unwrap()
+            .map(|file| file.unwrap().path());
+        let suffix = format!("-{function}.{phase}.ir");
+        fs::read_to_string(
+            files.filter(|path| path.to_str().unwrap().ends_with(&suffix)).max().unwrap(),
+        )
+        .unwrap()
+    }
+}
+
+#[test]
+fn a_running_loop_moves_into_code_from_the_background_thread() {
+    let ran = run(&[], "local sum = 0 for i = 1, 300000000 do sum = sum + i % 3 end print(sum)");
+    assert_eq!(ran.output, "300000000\n");
+    assert_eq!((ran.count("compilations"), ran.count("loop_entries")), (1, 1));
+    ran.traced("compiled a loop in main chunk (main.lua:1)");
+}
+
+#[test]
+fn a_new_type_deoptimizes_through_inlined_frames() {
+    let ran = compile(
+        "local function inner(x) return x + 1 end
+         local function outer(x) return inner(x) * 2 end
+         outer(1) outer(2) print(outer(0.5))",
+    );
+    assert_eq!(ran.output, "3.0\n");
+    ran.traced(
+        "deoptimized outer (main.lua:2): at main.lua:1 in inner, Add met a new kind of operand",
+    );
+}
+
+#[test]
+fn assigning_a_global_invalidates_the_frame_that_does_it() {
+    let ran = compile(
+        "step = 1
+         local function sum(last)
+           local total = 0
+           for i = 1, last do total = total + step rawset(_G, i == 5 and 'step' or 1, 100) end
+           return total
+         end
+         sum(4) sum(4) print(sum(6))",
+    );
+    assert_eq!(ran.output, "105\n");
+    assert!(ran.count("deoptimizations") > 0);
+    let ran = compile(
+        "function f() return 1 end local function g() return f() + 0 end g() g() f = os.clock g()",
+    );
+    ran.traced("invalidated g (main.lua:1): a global, method or other constant field was assigned");
+}
+
+#[test]
+fn repeated_checks_and_loads_are_done_once() {
+    let ran = compile("local function f(p) return p.x * p.x + p.x * p.x end f{x = 1.5} f{x = 2.5}");
+    let graph = ran.graph("f", "2-simplify");
+    let count = |text| graph.matches(text).count();
+    // The shape and the field; the tags of the table and of the field.
+    assert_eq!(
+        (count("load mutable"), count("= tag"), count("fmul"), count("fadd")),
+        (2, 2, 1, 1),
+        "{graph}"
+    );
+}
+
+#[test]
+fn a_loop_carries_unboxed_numbers() {
+    let ran = compile(
+        "local function f() local x = 0.0 for i = 1, 1 + 1 do x = x + 0.5 end return x end f() f()",
+    );
+    let graph = ran.graph("f", "3-lower");
+    let header = graph.lines().find(|line| line.ends_with("loop:")).unwrap();
+    assert!(header.contains("float") && !header.contains("value"), "{header}");
+}
+
+#[test]
+fn the_code_of_dead_functions_is_freed() {
+    let ran = run(
+        &["--stress=compile"],
+        "for i = 1, 300 do local f = load('local x = ... return x + ' .. i) f(1) f(2) end
+         collectgarbage() collectgarbage()
+         local function last() end last() last()",
+    );
+    assert!(ran.count("compilations") > 300);
+    assert!(ran.count("code_bytes") < 20_000, "{}", ran.count("code_bytes"));
+}
+
+#[test]
+fn recursion_goes_deep_in_every_tier() {
+    let source = "local function depth(n) if n == 0 then return 0 end return 1 + depth(n - 1) end print(depth(190000))";
+    for options in [&[][..], &["--no-jit"], &["--stress=compile"]] {
+        assert_eq!(run(options, source).output, "190000\n");
+    }
+}
