@@ -136,3 +136,16 @@ fn recursion_goes_deep_in_every_tier() {
         assert_eq!(run(options, source).output, "190000\n");
     }
 }
+
+#[test]
+fn a_function_that_only_compiled_code_tail_calls_gets_hot() {
+    let ran = compile(
+        "local targets = {function() return 1 end, function() return 2 end}
+         local function pick(which) return targets[which]() end
+         pick(1) pick(2) pick(1)
+         local function late() return 3 end
+         targets[3] = late
+         pick(3) pick(3)",
+    );
+    ran.traced("compiled late");
+}

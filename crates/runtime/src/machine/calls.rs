@@ -103,7 +103,6 @@ fn call(
         unsafe { copy_slots(parts, caller.window(), 1 + count) };
     }
     let budget = prototype.budget.get().wrapping_sub(1);
-    prototype.budget.set(budget);
     if prototype.direct_entry_from != set
         || budget < 0
         || caller.window() >= vm.stack_limit.get()
@@ -111,6 +110,7 @@ fn call(
     {
         return vm.call_slowly(caller, count, set);
     }
+    prototype.budget.set(budget);
     caller.enter(function, count)
 }
 

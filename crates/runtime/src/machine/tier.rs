@@ -298,9 +298,7 @@ impl Vm {
         // SAFETY: the driver has checked the callee.
         let function = || unsafe { (*caller.window()).cast::<Gc<Function>>().unwrap_unchecked() };
         let prototype = function().prototype();
-        let budget = prototype.budget.get();
-        // A call from the dispatch loop has been counted there.
-        let left = if caller.instruction().is_call() { budget } else { budget - 1 };
+        let left = prototype.budget.get() - 1;
         prototype.budget.set(left);
         if left >= 0 {
             return None;
