@@ -105,25 +105,32 @@ impl Evaluator<'_> {
     }
 
     /// The paths at an instruction, in the groups that evaluate it together. A test of one register
-    /// is repeated for each tag or boolean that they are known to bring, so that it can fold.
+    /// is repeated for each tag or boolean that they are known to bring, so that it can fold. A call
+    /// is repeated for each known function, so that it can be inlined.
     fn take_groups(&self, frame: &mut Activation, index: usize) -> Vec<Vec<Edge>> {
         let edges = frame.waiting.remove(&index).unwrap_or_default();
-        let tested = (edges.len() > 1).then(|| match bytecode(frame.prototype).decode(index) {
+        if edges.len() < 2 {
+            return vec![edges];
+        }
+        let (register, distinguished) = match bytecode(frame.prototype).decode(index) {
             Decoded::Operation { fixed, effect: Effect::Branch { .. }, .. }
-                if let [Operand::Register(register)] = fixed[..] =>
+                if let [Operand::Register(tested)] = fixed[..] =>
             {
-                Some(register)
+                (tested, Tag::BOOL)
             }
-            _ => None,
-        });
-        let Some(tested) = tested.flatten() else { return vec![edges] };
+            Decoded::Call { parts, .. } if let Operand::Register(callee) = parts[0] => {
+                (callee, Tag::FUNCTION)
+            }
+            _ => return vec![edges],
+        };
         let graph = self.assembler.graph();
         let mut groups = BTreeMap::<_, Vec<Edge>>::new();
         for edge in edges {
-            let (value, tag) = (edge.values[tested], graph.constant_tag(edge.values[tested]));
-            let boolean =
-                (tag == Some(Tag::BOOL.bits())).then(|| graph.constant(graph[value].inputs[1]));
-            groups.entry((tag, boolean)).or_default().push(edge);
+            let value = edge.values[register];
+            let tag = graph.constant_tag(value);
+            let payload =
+                (tag == Some(distinguished.bits())).then(|| graph.constant(graph[value].inputs[1]));
+            groups.entry((tag, payload)).or_default().push(edge);
         }
         groups.into_values().collect()
     }
