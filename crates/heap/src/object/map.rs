@@ -33,6 +33,23 @@ pub(super) struct Entry<'gc> {
     hash: u32,
 }
 
+/// The longest string that stays as the key of a cleared entry, so that a traversal can go on from
+/// an equal string. A longer one, like an object, stays only while something else holds it.
+const MAX_KEPT_KEY: usize = 40;
+
+impl Entry<'_> {
+    pub fn has_long_key(&self) -> bool {
+        self.key.cast::<Gc<Str>>().is_some_and(|key| key.len() > MAX_KEPT_KEY)
+    }
+
+    /// Marks what is kept of an entry whose value is nil.
+    pub fn mark_cleared(&self, tracer: &mut Tracer) {
+        if !self.has_long_key() {
+            tracer.hold_weakly(self.key);
+        }
+    }
+}
+
 #[inline]
 fn hash<'gc>(cx: Cx<'gc>, key: Value<'gc>) -> u32 {
     match key.view() {
@@ -173,7 +190,7 @@ unsafe impl Trace for Map<'_> {
         for entry in &mut table.entries[first..] {
             if entry.value.is_nil() && (deferred || tracer.defer_weak()) {
                 deferred = true;
-                tracer.hold_weakly(entry.key);
+                entry.mark_cleared(tracer);
             } else {
                 entry.key.trace(tracer);
                 entry.value.trace(tracer);

@@ -88,15 +88,16 @@ impl<'gc> Object<'gc> {
             if weak_properties { tracer.hold_weakly(*value) } else { value.trace(tracer) }
         }
         for entry in map.into_iter().flat_map(|map| &mut map.0.get_mut().entries) {
-            if !weakness.values {
+            if entry.value.is_nil() {
+                entry.mark_cleared(tracer);
+            } else if !weakness.values {
                 tracer.ephemeron(entry.key, entry.value);
-                continue;
-            }
-            tracer.hold_weakly(entry.value);
-            if weakness.keys || entry.value.is_nil() {
-                tracer.hold_weakly(entry.key)
+            } else if entry.has_long_key() {
+                // The key goes in the same collection as its value.
+                tracer.ephemeron(entry.value, entry.key);
             } else {
-                entry.key.trace(tracer)
+                tracer.hold_weakly(entry.value);
+                if weakness.keys { tracer.hold_weakly(entry.key) } else { entry.key.trace(tracer) }
             }
         }
     }
