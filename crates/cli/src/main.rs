@@ -13,13 +13,19 @@ use porcini::{Context, Counters, Options, Scope, Statistics, Stress};
 struct Guest {
     /// The name of its own command.
     command: &'static str,
+    /// The names of the links through which the program acts as that command.
+    links: &'static [&'static str],
     extension: &'static str,
     /// Runs that command with these arguments, its name first, and gives the exit status.
     run: fn(&mut Scope<'_>, &[OsString]) -> u8,
 }
 
-const GUESTS: [Guest; 1] =
-    [Guest { command: "lua", extension: "lua", run: porcini_lua::standalone::run }];
+const GUESTS: [Guest; 1] = [Guest {
+    command: "lua",
+    links: &["lua", "lua5.4"],
+    extension: "lua",
+    run: porcini_lua::standalone::run,
+}];
 
 /// Runs Lua programs, compiling their hot code to machine code.
 #[derive(Parser)]
@@ -112,8 +118,20 @@ impl CommandLine {
     }
 }
 
+/// The program's arguments. Through a link that has a name of a language's command, they are all
+/// for that command.
+fn arguments() -> Vec<OsString> {
+    let mut arguments: Vec<OsString> = std::env::args_os().collect();
+    let name = arguments.first().and_then(|program| Path::new(program).file_name()?.to_str());
+    let linked = name.and_then(|name| GUESTS.iter().find(|guest| guest.links.contains(&name)));
+    if let Some(guest) = linked {
+        arguments.insert(1, guest.command.into());
+    }
+    arguments
+}
+
 fn main() -> ExitCode {
-    let command_line = CommandLine::parse();
+    let command_line = CommandLine::parse_from(arguments());
     let (guest, arguments) = match command_line.guest() {
         Ok(chosen) => chosen,
         Err(message) => {
