@@ -122,13 +122,24 @@ fn an_uncaught_error_has_a_traceback_and_keeps_earlier_output() {
         "local function f()\n  error('no')\nend\nio.write('before')\nf()",
     )]);
     let run = sandbox.run(&["a.lua"]).failed(
-        "a.lua:2: no\nstack traceback:\n\ta.lua:2: in local 'f'\n\ta.lua:5: in main chunk\n",
+        "a.lua:2: no\nstack traceback:\n\t[C]: in function 'error'\n\ta.lua:2: in local 'f'\n\ta.lua:5: in main chunk\n",
     );
     assert_eq!(run.output, "before");
     lua("error({})").failed("(error object is a table value)");
     lua("error(setmetatable({}, { __tostring = function() return 'shown' end }))")
         .failed("shown\n");
     lua("local function f() return 1 + f() end f()").failed("(command line):1: stack overflow");
+}
+
+#[test]
+fn a_link_named_lua_acts_as_that_command() {
+    let folder = TempDir::new().unwrap();
+    for name in ["lua", "lua5.4"] {
+        let link = folder.path().join(name);
+        std::os::unix::fs::symlink(support::porcini().get_program(), &link).unwrap();
+        let ended = Command::new(&link).args(["-E", "-e", "io.write(arg[0])"]).output().unwrap();
+        assert_eq!(OsStr::from_bytes(&ended.stdout), link);
+    }
 }
 
 #[test]

@@ -15,6 +15,15 @@ pub fn attempt<'gc>(cx: Cx<'gc>, action: &str, position: usize, value: Value<'gc
     )
 }
 
+/// The position of a value that is no operand, and so has no name.
+pub const NO_OPERAND: usize = usize::MAX;
+
+/// A breach of a rule of the language, as opposed to one of the library. Like [`attempt`], it has
+/// no position when it happens inside a library function.
+pub fn illegal(cx: Cx<'_>, message: impl Into<Vec<u8>>) -> Thrown {
+    cx.blame(Subject::Operand(NO_OPERAND), message)
+}
+
 /// "source:line: ", or nothing for a function of the library.
 pub fn position(frame: Option<&Frame<'_>>) -> String {
     let located = frame.filter(|frame| !frame.function.prototype().signature().builtin);
@@ -32,15 +41,19 @@ pub fn describe<'gc>(cx: Cx<'gc>, fault: &Fault, frames: &[Frame<'gc>]) -> Value
         };
         return Str::new(cx, message).into_value();
     }
+    if fault.message == Fault::CANNOT_FILTER.as_bytes() {
+        return Str::new(cx, "error in error handling").into_value();
+    }
     let top = frames.first().map(|frame| frame.function.prototype().as_ref().signature());
     // A library function's error is reported where the function was called.
     let (library_function, frames) = match (&fault.native, top) {
+        _ if matches!(fault.subject, Subject::Operand(_)) => {
+            ("?", if fault.native.is_some() { &[] } else { frames })
+        }
         // A library function may leave part of its work to a native one of the same name.
         (Some(name), Some(top)) if top.builtin && top.name == *name => (&**name, &frames[1..]),
         (Some(name), _) => (&**name, frames),
-        (None, Some(top)) if top.builtin && !matches!(fault.subject, Subject::Operand(_)) => {
-            (&*top.name, &frames[1..])
-        }
+        (None, Some(top)) if top.builtin => (&*top.name, &frames[1..]),
         (None, _) => ("?", frames),
     };
     let name_of = |operand| frames.first().and_then(|frame| frame.operand_name(operand));

@@ -7,7 +7,7 @@ use porcini::{
     staged,
 };
 
-use crate::errors::attempt;
+use crate::errors::{NO_OPERAND, attempt, illegal};
 use crate::state::{State, Userdata};
 use crate::table::{self, Table};
 
@@ -46,7 +46,7 @@ impl Event {
     }
 }
 
-/// How many `__index` or `__newindex` values one access follows.
+/// How many `__index`, `__newindex` or `__call` values one access follows.
 const MAX_CHAIN: usize = 2000;
 
 pub const WEAKNESS: WeaknessRule =
@@ -75,7 +75,11 @@ pub fn metatable<'gc>(cx: Cx<'gc>, value: Value<'gc>) -> Option<Table<'gc>> {
     match value.view() {
         View::Object(table) => table.prototype(),
         View::String(_) => Some(State::of(cx).string_metatable),
-        _ => value.cast::<Gc<Userdata>>()?.metatable,
+        _ => match value.cast::<Gc<Userdata>>() {
+            Some(userdata) => userdata.metatable,
+            None => table::get_integer(cx, State::of(cx).type_metatables, type_index(value) as i64)
+                .cast(),
+        },
     }
 }
 
@@ -122,6 +126,23 @@ pub fn call_handler<'gc>(cx: Cx<'gc>, callee: Value<'gc>) -> Result<Value<'gc>> 
     metamethod(cx, callee, Event::Call).ok_or_else(|| attempt(cx, "call", 0, callee))
 }
 
+/// An operator's metamethod, unless calling it would fail for want of a function.
+#[boundary(pure)]
+#[inline]
+pub fn callable<'gc>(cx: Cx<'gc>, handler: Value<'gc>, event: Event) -> Result<Value<'gc>> {
+    let mut callee = handler;
+    for _ in 0..MAX_CHAIN {
+        if callee.tag() == Tag::FUNCTION {
+            break;
+        }
+        callee = metamethod(cx, callee, Event::Call).ok_or_else(|| {
+            let (kind, name) = (type_name(cx, callee), event.name().trim_start_matches('_'));
+            illegal(cx, format!("attempt to call a {kind} value (metamethod '{name}')"))
+        })?;
+    }
+    Ok(handler)
+}
+
 /// Where following `__index` or `__newindex` ends.
 #[derive(Clone, Copy, Staged)]
 pub enum Access<'gc> {
@@ -150,7 +171,7 @@ pub fn resolve<'gc>(
             (None, Some((table, value))) => return Ok(Access::Raw(table, value)),
             // Only the first receiver is an operand with a name.
             (None, None) => {
-                return Err(attempt(cx, "index", if step == 0 { 0 } else { usize::MAX }, receiver));
+                return Err(attempt(cx, "index", if step == 0 { 0 } else { NO_OPERAND }, receiver));
             }
             (Some(function), _) if function.tag() == Tag::FUNCTION => {
                 return Ok(Access::Handler(function, receiver));
@@ -158,5 +179,5 @@ pub fn resolve<'gc>(
             (Some(next), _) => receiver = next,
         }
     }
-    Err(porcini::Runtime::fault(cx, format!("'{}' chain too long; possible loop", event.name())))
+    Err(illegal(cx, format!("'{}' chain too long; possible loop", event.name())))
 }

@@ -17,6 +17,11 @@ pub struct State<'gc> {
     /// What the library keeps out of the guest's reach.
     pub(crate) registry: Table<'gc>,
     pub(crate) string_metatable: Table<'gc>,
+    /// The metatables of the other types whose values share one, by position in [`TYPE_NAMES`].
+    pub(crate) type_metatables: Table<'gc>,
+    /// How many protected calls and resumptions are in progress.
+    #[trace(skip)]
+    pub(crate) nesting: Cell<i64>,
     /// `next`, and the iterator that `ipairs` gives: a generic `for` runs these in line.
     pub(crate) next: Field<Value<'gc>>,
     pub(crate) ipairs_step: Field<Value<'gc>>,
@@ -29,6 +34,8 @@ pub struct State<'gc> {
     pub(crate) generator: Generator,
     #[trace(skip)]
     pub(crate) shows_warnings: Cell<bool>,
+    #[trace(skip)]
+    pub(crate) is_finalizing: Cell<bool>,
     events: [Symbol<'gc>; Event::ALL.len()],
 }
 
@@ -45,6 +52,8 @@ impl<'gc> State<'gc> {
             globals: Object::new(cx, 0),
             registry: Object::new(cx, 0),
             string_metatable: Object::new(cx, 0),
+            type_metatables: Object::new(cx, 0),
+            nesting: Cell::new(0),
             next: Field::default(),
             ipairs_step: Field::default(),
             main_thread: Coroutine::new(cx, Value::NIL),
@@ -52,6 +61,7 @@ impl<'gc> State<'gc> {
             streams: Streams::standard(),
             generator: Generator::unpredictable(),
             shows_warnings: Cell::new(false),
+            is_finalizing: Cell::new(false),
             events: Event::ALL.map(|event| Symbol::new(cx, event.name())),
         };
         cx.heap().set_weakness_rule(meta::WEAKNESS);

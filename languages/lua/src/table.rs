@@ -9,6 +9,7 @@ use porcini::{
     Cx, Gc, IntoValue, Object, Result, Runtime, Str, Symbol, Tag, Value, View, boundary, staged,
 };
 
+use crate::errors::illegal;
 use crate::operations::exact_integer;
 
 pub type Table<'gc> = Gc<'gc, Object<'gc>>;
@@ -86,8 +87,8 @@ pub fn set<'gc>(cx: Cx<'gc>, table: Table<'gc>, key: Value<'gc>, value: Value<'g
     let key = normalize(key);
     match key.view() {
         View::Int(key) => return set_integer(cx, table, key, value),
-        View::Nil => return Err(cx.fault("table index is nil")),
-        View::Float(key) if key.is_nan() => return Err(cx.fault("table index is NaN")),
+        View::Nil => return Err(illegal(cx, "table index is nil")),
+        View::Float(key) if key.is_nan() => return Err(illegal(cx, "table index is NaN")),
         View::String(text)
             if value.tag() == Tag::FUNCTION
                 && let Some(name) = text.as_symbol() =>

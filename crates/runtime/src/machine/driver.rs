@@ -10,6 +10,8 @@ use crate::{Arguments, Function, InstructionSet, Native, Result, Runtime, Scope,
 
 /// How deeply Rust code and the guest may call each other. Each level takes the host's stack.
 const MAX_HOST_DEPTH: usize = 195;
+/// How much deeper they may go in the filter of an error.
+const FILTER_HOST_DEPTH: usize = 20;
 /// How many times a callee may be replaced by its language's handler.
 const MAX_CALL_HANDLERS: usize = 2000;
 
@@ -62,7 +64,8 @@ impl Vm {
     ) -> Result<Value<'static>> {
         self.refuse_if_poisoned();
         let end = host.window().wrapping_add(arguments.len());
-        if self.host_depth.get() >= MAX_HOST_DEPTH
+        let allowance = if self.is_filtering() { FILTER_HOST_DEPTH } else { 0 };
+        if self.host_depth.get() >= MAX_HOST_DEPTH + allowance
             || arguments.len() > Values::MAX
             || end >= self.stack_limit.get()
         {
@@ -155,7 +158,9 @@ impl Vm {
                 let host = self.push_marker(caller, Marker::Host, Some(function.raw()));
                 let results = run(&mut Scope::new(self, host), arguments);
                 self.refuse_if_poisoned();
-                let results = results.map_err(|thrown| self.sign(thrown, host.function()))?;
+                let results = results.map_err(|thrown| {
+                    self.raise_from(caller, host.function(), self.sign(thrown, host.function()))
+                })?;
                 return Ok(Step::Deliver(caller, results.get(self.cx())));
             }
             Body::Control(control) => return self.switch(control, caller, arguments),

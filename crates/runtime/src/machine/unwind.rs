@@ -7,14 +7,14 @@
 
 use std::ops::ControlFlow;
 
-use porcini_heap::{Root, Str, Value, Values};
+use porcini_heap::{Gc, Root, Str, Value, Values};
 
 use super::driver::Step;
 use super::frames::{Cursor, Entry, Marker};
 use super::{FILTER_SLOTS, Vm};
 use crate::bytecode::HandlerKind;
 use crate::error::Pending;
-use crate::{Error, Fault, Frame, Language, Thrown};
+use crate::{Error, Fault, Frame, Function, Language, Native, Prototype, Runtime, Thrown};
 
 /// How many frames a language sees when it describes a fault.
 const FRAMES_FOR_FAULT: usize = 3;
@@ -25,13 +25,22 @@ enum Stop {
     Marker(Marker),
 }
 
+impl Fault {
+    /// The message of the fault that ends a filter which keeps failing, and so being called again.
+    pub const CANNOT_FILTER: &str = "the filter of an error keeps failing";
+}
+
+/// The native function that an error has come from. A filter sees a frame for it.
+enum Culprit {
+    Function(Gc<'static, Function<'static>>),
+    /// A leaf, of which a fault keeps only this much.
+    Named(Box<str>, &'static Language),
+}
+
 impl Vm {
     pub(super) fn unwind(&self, top: Cursor) -> Step {
         let next = match self.take_pending() {
-            Pending::Fault(fault, language) => {
-                Pending::Raised(self.describe(top, &fault, language))
-            }
-            Pending::Raised(error) => self.filter(top, error),
+            fresh @ (Pending::Fault(..) | Pending::Raised(_)) => self.raise(top, fresh, None),
             Pending::Filtered(error) => match self.first_stop(top, true) {
                 Some(Stop::Marker(Marker::Coroutine)) if !self.is_closing() => {
                     return self.fail_coroutine(top, error);
@@ -43,6 +52,30 @@ impl Vm {
         };
         let _ = self.fail(next);
         Step::Throw(top)
+    }
+
+    /// Deals with the error of a native function that `top` has called, while that is still known.
+    #[cold]
+    pub(super) fn raise_from(
+        &self,
+        top: Cursor,
+        native: Gc<'static, Function<'static>>,
+        _: Thrown,
+    ) -> Thrown {
+        self.fail(self.raise(top, self.take_pending(), Some(Culprit::Function(native))))
+    }
+
+    /// Gives an error its value and filters it, unless that has been done.
+    fn raise(&self, top: Cursor, error: Pending, culprit: Option<Culprit>) -> Pending {
+        match error {
+            Pending::Fault(fault, language) => {
+                let error = self.describe(top, &fault, language);
+                let named = fault.native.zip(language).map(|(name, of)| Culprit::Named(name, of));
+                self.filter(top, error, culprit.or(named))
+            }
+            Pending::Raised(error) => self.filter(top, error, culprit),
+            later => later,
+        }
     }
 
     fn take_pending(&self) -> Pending {
@@ -93,14 +126,44 @@ impl Vm {
         stop
     }
 
-    fn filter(&self, top: Cursor, error: Root) -> Pending {
+    /// The function for a culprit's frame. One that does part of the work of a built-in function
+    /// of the same name needs none.
+    fn function_of(&self, culprit: Culprit, top: Cursor) -> Option<Gc<'static, Function<'static>>> {
+        let function = match culprit {
+            Culprit::Function(function) => function,
+            Culprit::Named(name, language) => {
+                let body = Native::Leaf(|cx, _| Err(cx.fault("this function cannot be called")));
+                let prototype = Prototype::native(self.cx(), language, &name, 0, body);
+                Function::new(self.cx(), prototype, &[])
+            }
+        };
+        let is_part = self.frames(top, 1).first().is_some_and(|frame| {
+            let caller = frame.function.prototype();
+            caller.signature.builtin
+                && caller.bytecode().is_some()
+                && caller.signature.name == function.prototype().signature.name
+        });
+        (!is_part).then_some(function)
+    }
+
+    /// Whether a filter is running, and so may go beyond the usual limits.
+    pub(super) fn is_filtering(&self) -> bool {
+        self.stack_limit.get() != self.usual_stack_limit()
+    }
+
+    fn filter(&self, top: Cursor, error: Root, culprit: Option<Culprit>) -> Pending {
         let Some(Stop::Catch { filter: Some(filter) }) = self.first_stop(top, false) else {
             return Pending::Filtered(error);
         };
         let limit = self.stack_limit.replace(self.usual_stack_limit().wrapping_add(FILTER_SLOTS));
-        let host = self.push_marker(top, Marker::Host, None);
+        let native = culprit.and_then(|culprit| self.function_of(culprit, top));
+        let host = self.push_marker(top, Marker::Host, native.map(|native| native.raw()));
         let filtered = self.call_from_host(host, filter, &[error.get(self.cx())]);
         self.stack_limit.set(limit);
+        // An error from inside the filter has its value by now, so this is a refusal to start it.
+        if let Some(Pending::Fault(fault, _)) = &mut *self.pending.borrow_mut() {
+            fault.message = Fault::CANNOT_FILTER.into();
+        }
         match filtered.map_err(|thrown| self.catch(host, thrown)) {
             Ok(results) => Pending::Filtered(
                 self.cx().root(results.cast().map_or(Value::NIL, |all: Values| all.get(0))),

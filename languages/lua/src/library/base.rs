@@ -10,7 +10,7 @@ use super::define::{
     Arity, Module, bytecode, checked, leaf, local, native, return_protected, scoped,
 };
 use super::intrinsics::*;
-use crate::errors::position;
+use crate::errors::{illegal, position};
 use crate::meta::{Event, metamethod};
 use crate::operations::{Add, GetIndex, IsNil};
 use crate::{State, table};
@@ -40,8 +40,10 @@ pub fn open(globals: Module<'_>) {
     ]);
     globals.add(bytecode(cx, "pcall", Arity::Variadic, |tree, [callee, rest]| {
         let results = tree.call_for_all(callee, &[], Some(rest));
-        let statements =
-            [checked::<PresentArgument>(tree, callee, 0), return_protected(tree, results, None)];
+        let statements = [
+            checked::<PresentArgument>(tree, callee, 0),
+            return_protected(cx, tree, results, None),
+        ];
         tree.block(&statements)
     }));
     globals.add(filtered_call(cx, "xpcall"));
@@ -56,7 +58,7 @@ pub fn filtered_call<'gc>(cx: Cx<'gc>, name: &str) -> Gc<'gc, Function<'gc>> {
         let handler = checked::<FunctionArgument>(tree, handler, 1);
         let (filter, declare, _) = local(tree, handler);
         let results = tree.call_for_all(callee, &[], Some(rest));
-        let call = return_protected(tree, results, Some(filter));
+        let call = return_protected(cx, tree, results, Some(filter));
         tree.block(&[declare, call])
     })
 }
@@ -113,7 +115,7 @@ fn open_ipairs(globals: Module<'_>) {
 fn next<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
     let table = args.at(0).table()?;
     let position = table::position_of(args.cx, table, args.at(1).or_nil())
-        .ok_or_else(|| args.cx.throw("invalid key to 'next'".to_value(args.cx)))?;
+        .ok_or_else(|| illegal(args.cx, "invalid key to 'next'"))?;
     match table::next_position(table, position).and_then(|next| table::entry_at(table, next)) {
         Some(entry) => args.give(entry),
         None => args.give(Value::NIL),
@@ -175,12 +177,14 @@ fn show_warning(cx: Cx<'_>, message: &[u8]) {
 /// Calls the `__gc` metamethod of an object that has died. An error in it becomes a warning.
 fn finalize(call: &mut Invocation) -> Result<Root> {
     let outcome = call.evaluate(|args| {
+        State::of(args.cx).is_finalizing.set(true);
         let object = args.at(0).or_nil();
         let handler = metamethod(args.cx, object, Event::Finalize);
         Ok(handler.map_or(Source::Value(Value::NIL), |handler| {
             Source::Call(handler, Values::one(object))
         }))
     });
+    call.with(|args| State::of(args.cx).is_finalizing.set(false));
     outcome.or_else(|thrown| match call.scope.catch(thrown) {
         Error::Thrown(error) => call.finish(|args| {
             let message = to_string(args.cx, error.get(args.cx));
@@ -192,8 +196,12 @@ fn finalize(call: &mut Invocation) -> Result<Root> {
     })
 }
 
-/// The collector has one mode and tunes itself, so the settings are only remembered.
+/// The collector has one mode and tunes itself, so the settings are only remembered. A finalizer
+/// cannot control it.
 fn collect_garbage(call: &mut Invocation) -> Result<Root> {
+    if call.with(|args| State::of(args.cx).is_finalizing.get()) {
+        return call.finish(|args| args.give(Value::NIL));
+    }
     if call.with(|args| Ok(matches!(args.at(0).bytes_or("collect")?, b"collect" | b"step")))? {
         call.scope.collect(Collection::Full)?;
     }

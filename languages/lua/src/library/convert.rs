@@ -1,5 +1,6 @@
 //! Conversions between Rust's values and Lua's, and between numbers and text.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::Write;
 
 use porcini::{Cx, Gc, HeapType, IntoValue, Result, Runtime, Str, Tag, Value, Values, View};
@@ -132,7 +133,16 @@ pub fn write_plainly<'gc>(cx: Cx<'gc>, out: &mut Vec<u8>, value: Value<'gc>) {
     written.expect("writing to memory does not fail");
 }
 
-/// What stands for the address of an object, since objects move.
+/// What stands for the address of an object, since objects move. Equal short strings have the
+/// same one, as they have where such strings are interned.
 pub fn address<'gc>(cx: Cx<'gc>, value: Value<'gc>) -> Option<usize> {
+    const MAX_SHORT_STRING: usize = 40;
+    if let View::String(text) = value.view()
+        && text.len() <= MAX_SHORT_STRING
+    {
+        return Some(
+            BuildHasherDefault::<DefaultHasher>::new().hash_one(text.bytes()) as u32 as usize
+        );
+    }
     value.identity_hash(cx).map(|hash| hash as usize)
 }

@@ -6,7 +6,9 @@ use porcini::{
 };
 
 use super::arguments::Args;
-use super::define::{Arity, Module, bytecode, closure, leaf, local, native, return_protected};
+use super::define::{
+    Arity, Module, bytecode, closure, leaf, local, native, return_nested, return_protected,
+};
 use super::intrinsics::{CheckInactive, RaiseInCaller, ResumeRefusal};
 use crate::{LUA, State};
 
@@ -27,14 +29,14 @@ pub fn open(module: Module<'_>) {
         let refuse = tree.return_values(&[no, refusal], None);
         let results = tree.call_for_all(resume, &[thread], Some(rest));
         let statements =
-            [declare, tree.if_then(refusal, refuse), return_protected(tree, results, None)];
+            [declare, tree.if_then(refusal, refuse), return_protected(cx, tree, results, None)];
         tree.block(&statements)
     }));
     module.add(bytecode(cx, "coroutine.close", Arity::Fixed, |tree, [thread]| {
         let close = tree.constant(close);
         let results = tree.call_for_all(close, &[thread], None);
         let statements =
-            [tree.operation::<CheckInactive>(&[thread]), return_protected(tree, results, None)];
+            [tree.operation::<CheckInactive>(&[thread]), return_protected(cx, tree, results, None)];
         tree.block(&statements)
     }));
     let wrapper = wrapper(cx, resume.into_value(), close.into_value());
@@ -61,7 +63,6 @@ fn wrapper<'gc>(cx: Cx<'gc>, resume: Value<'gc>, close: Value<'gc>) -> Gc<'gc, P
         let refuse = tree.operation::<RaiseInCaller>(&[refusal]);
         let (resume, close) = (tree.constant(resume), tree.constant(close));
         let results = tree.call_for_all(resume, &[thread], Some(rest));
-        let success = tree.return_values(&[], Some(results));
         // Closing throws the coroutine's error again, unless a closed variable throws another.
         let errors = [tree.variable(), tree.variable()];
         let [raise_first, raise_last] = errors.map(|error| {
@@ -74,7 +75,7 @@ fn wrapper<'gc>(cx: Cx<'gc>, resume: Value<'gc>, close: Value<'gc>) -> Gc<'gc, P
         let statements = [
             declare,
             tree.if_then(refusal, refuse),
-            tree.try_catch(success, errors[0], failure, None),
+            return_nested(cx, tree, (&[], results), (errors[0], failure), None),
         ];
         tree.block(&statements)
     })

@@ -8,7 +8,8 @@ use super::arguments::{Args, Argument, Invocation, list_in};
 use super::convert::to_string;
 use super::define::{Module, leaf, scoped};
 use super::intrinsics::SetMetatable;
-use crate::meta::metatable;
+use crate::meta::{basic_type_name, metatable, type_index};
+use crate::{State, table};
 
 /// How many frames a long traceback shows at its start, and at its end.
 const SHOWN_FRAMES: (usize, usize) = (10, 11);
@@ -23,7 +24,15 @@ pub fn open(module: Module<'_>) {
 }
 
 fn set_metatable<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
-    args.give(SetMetatable::unchecked(args.cx, args.at(0).table()?, args.at(1).metatable()?))
+    let (cx, value, metatable) = (args.cx, args.at(0).or_nil(), args.at(1).metatable()?);
+    if let Some(table) = value.cast() {
+        return args.give(SetMetatable::unchecked(cx, table, metatable));
+    }
+    let is_fixed = matches!(basic_type_name(value), "string" | "userdata");
+    args.at(0).require(!is_fixed, "the metatable of a string or a userdata cannot be replaced")?;
+    let key = Value::int(type_index(value) as i64);
+    table::set(cx, State::of(cx).type_metatables, key, args.at(1).or_nil())?;
+    args.give(value)
 }
 
 /// The top frames of the thread that the arguments may start with, or else of the running one.

@@ -9,6 +9,7 @@ use porcini::{
 };
 
 use super::convert::ToValue;
+use super::intrinsics::{Nest, Nesting, Unnest};
 use crate::table::{self, Table};
 use crate::{LUA, State};
 
@@ -155,12 +156,41 @@ pub fn checked<O: Operation>(tree: &mut Tree<'_>, argument: Expr, index: i64) ->
 }
 
 /// Returns true and a list of results, or false and the error that ends their evaluation.
-pub fn return_protected(tree: &mut Tree<'_>, results: Expr, filter: Option<Variable>) -> Expr {
+pub fn return_protected<'gc>(
+    cx: Cx<'gc>,
+    tree: &mut Tree<'gc>,
+    results: Expr,
+    filter: Option<Variable>,
+) -> Expr {
     let error = tree.variable();
     let (yes, no, caught) = (tree.constant(true), tree.constant(false), tree.load(error));
-    let success = tree.return_values(&[yes], Some(results));
     let failure = tree.return_values(&[no, caught], None);
-    tree.try_catch(success, error, failure, filter)
+    return_nested(cx, tree, (&[yes], results), (error, failure), filter)
+}
+
+/// Returns some values and a list of results, which is evaluated one level of [`Nesting`] deeper.
+/// An error that ends the evaluation goes to a variable, and `failure` runs.
+pub fn return_nested<'gc>(
+    cx: Cx<'gc>,
+    tree: &mut Tree<'gc>,
+    (leading, results): (&[Expr], Expr),
+    (error, failure): (Variable, Expr),
+    filter: Option<Variable>,
+) -> Expr {
+    let state = tree.constant(State::of(cx));
+    let outer = tree.operation::<Nesting>(&[state]);
+    let (_, declare_outer, outer) = local(tree, outer);
+    let (_, declare_results, results) = local(tree, results);
+    let leave = tree.operation::<Unnest>(&[outer, state]);
+    let success = [
+        tree.operation::<Nest>(&[outer, state]),
+        declare_results,
+        leave,
+        tree.return_values(leading, Some(results)),
+    ];
+    let (success, failure) = (tree.block(&success), tree.block(&[leave, failure]));
+    let attempt = tree.try_catch(success, error, failure, filter);
+    tree.block(&[declare_outer, attempt])
 }
 
 /// A variable that the running leaf function captures, and that is known to be a `T`.

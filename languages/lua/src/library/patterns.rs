@@ -134,10 +134,12 @@ fn substitute(call: &mut Invocation) -> Result<Root> {
     let (limit, kind) = call.with(|args| {
         texts(args).and_then(|_| Ok((args.at(3).integer_or(i64::MAX)?, args.at(2).or_nil().tag())))
     })?;
+    let mut is_changed = false;
     let replaced = match kind {
         Tag::STRING | Tag::INT | Tag::FLOAT => call.with(|args| {
             let template = args.at(2).bytes()?;
             replace_matches(texts(args)?, limit, |matcher, out| {
+                is_changed = true;
                 matcher
                     .expand(out, template)
                     .map(|()| true)
@@ -148,14 +150,14 @@ fn substitute(call: &mut Invocation) -> Result<Root> {
             // Strings move while the guest runs.
             let (subject, pattern) =
                 call.with(|args| texts(args).map(|(a, b)| (a.to_vec(), b.to_vec())))?;
-            replace_matches((&subject, &pattern), limit, |matcher, out| look_up(call, matcher, out))
+            replace_matches((&subject, &pattern), limit, |matcher, out| {
+                look_up(call, matcher, out).inspect(|found| is_changed |= found)
+            })
         }
         _ => Err(call.with(|args| args.at(2).expected("string/function/table"))),
     }?;
     call.finish(|args| match replaced.map_err(|error| malformed(args.cx, error))? {
-        (text, count) if count == 0 || text == args.at(0).bytes()? => {
-            args.give((args.at(0).string()?, count))
-        }
+        (_, count) if !is_changed => args.give((args.at(0).string()?, count)),
         (text, count) => args.give((large_string(args.cx, &text)?, count)),
     })
 }

@@ -9,6 +9,7 @@ use super::arguments::{Args, Argument, Invocation, Source};
 use super::convert::{ToValues, ValueList, large_string, to_number, write_text};
 use super::define::{Arity, Module, bytecode, leaf, local, native, scoped};
 use super::intrinsics::*;
+use crate::errors::attempt;
 use crate::lower::compile_as;
 use crate::meta::{Event, basic_type_name, metamethod};
 use crate::operations::{Integral, raw_equal};
@@ -98,7 +99,11 @@ fn length(call: &mut Invocation, needs: &[Event]) -> Result<i64> {
             ) {
                 (_, Some(text)) => Source::Value(Value::int(text.len() as i64)),
                 (Some(handler), _) => Source::Call(handler, (list, list).to_values(args.cx)),
-                (None, _) => Source::Value(Value::int(table::length(args.cx, args.at(0).table()?))),
+                (None, _) => {
+                    let list =
+                        list.cast().ok_or_else(|| attempt(args.cx, "get length of", 0, list))?;
+                    Source::Value(Value::int(table::length(args.cx, list)))
+                }
             },
         )
     })?;
@@ -207,7 +212,7 @@ fn pack<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
 fn unpack(call: &mut Invocation) -> Result<Root> {
     let (first, last) =
         call.with(|args| Ok((args.at(1).integer_or(1)?, args.at(2).optional(Argument::integer)?)))?;
-    let last = last.map_or_else(|| length(call, &[Event::Length]), Ok)?;
+    let last = last.map_or_else(|| length(call, &[]), Ok)?;
     let keys = call.scope.with(|cx| unpacked_keys(cx, first, last))?;
     let values = keys.map(|key| get(call, key)).collect::<Result<Vec<_>>>()?;
     call.finish(|args| {

@@ -6,7 +6,7 @@ use porcini::{
 };
 
 use crate::errors::{OPERAND, attempt};
-use crate::meta::{Event, metamethod};
+use crate::meta::{Event, callable, metamethod};
 
 /// The integer that equals a float.
 #[staged]
@@ -67,7 +67,7 @@ fn operator_handler<'gc>(
 ) -> Result<Value<'gc>> {
     metamethod(cx, a, event)
         .or_else(|| metamethod(cx, b, event))
-        .ok_or_else(|| no_handler(cx, event, a, b))
+        .map_or_else(|| Err(no_handler(cx, event, a, b)), |handler| callable(cx, handler, event))
 }
 
 fn no_handler<'gc>(cx: Cx<'gc>, event: Event, a: Value<'gc>, b: Value<'gc>) -> Thrown {

@@ -1,12 +1,13 @@
 //! Truth, equality and order. Integers and floats are compared by their exact values.
 
 use porcini::{
-    Call, Cx, Gc, Outcome, Result, Runtime, Str, Tag, Thrown, Value, ValueProfile, View, boundary,
+    Call, Cx, Gc, Outcome, Result, Str, Tag, Thrown, Value, ValueProfile, View, boundary,
     operation, staged,
 };
 
 use super::{exact_integer, overloaded};
-use crate::meta::{Event, may_have, metamethod, type_name};
+use crate::errors::illegal;
+use crate::meta::{Event, callable, may_have, metamethod, type_name};
 
 /// Whether a value counts as true.
 #[operation(predicate)]
@@ -96,13 +97,14 @@ impl Equal {
         a: Value<'gc>,
         b: Value<'gc>,
         #[profile] seen: &ValueProfile<'gc>,
-    ) -> Outcome<'gc> {
+    ) -> Result<Outcome<'gc>> {
         if !a.is(b)
             && let Some(handler) = equality_handler(cx, a, b)
         {
-            return Outcome::Call(Call::new(seen.observe(cx, handler)).with(a).with(b));
+            let handler = callable(cx, handler, Event::Equal)?;
+            return Ok(Outcome::Call(Call::new(seen.observe(cx, handler)).with(a).with(b)));
         }
-        Outcome::Bool(a.is(b))
+        Ok(Outcome::Bool(a.is(b)))
     }
 }
 
@@ -149,10 +151,13 @@ fn string_below<'gc>(a: Gc<'gc, Str>, b: Gc<'gc, Str>, or_equal: bool) -> bool {
 }
 
 pub fn incomparable<'gc>(cx: Cx<'gc>, a: Value<'gc>, b: Value<'gc>) -> Thrown {
-    cx.fault(match (type_name(cx, a), type_name(cx, b)) {
-        (a, b) if a == b => format!("attempt to compare two {a} values"),
-        (a, b) => format!("attempt to compare {a} with {b}"),
-    })
+    illegal(
+        cx,
+        match (type_name(cx, a), type_name(cx, b)) {
+            (a, b) if a == b => format!("attempt to compare two {a} values"),
+            (a, b) => format!("attempt to compare {a} with {b}"),
+        },
+    )
 }
 
 /// Defines an ordering operator. Its operands are listed as they are evaluated, under the names

@@ -156,9 +156,10 @@ impl StartTraversal {
         #[cached(State::of(cx).next.get())] next: Value<'gc>,
         #[cached(State::of(cx).ipairs_step.get())] ipairs_step: Value<'gc>,
     ) -> Value<'gc> {
-        if iterator.is(next) && state.cast::<Table<'gc>>().is_some() && control.is_nil() {
+        let is_table = state.cast::<Table<'gc>>().is_some();
+        if iterator.is(next) && is_table && control.is_nil() {
             Value::int(0)
-        } else if iterator.is(ipairs_step) && control.cast::<i64>().is_some() {
+        } else if iterator.is(ipairs_step) && is_table && control.cast::<i64>().is_some() {
             Value::bool(true)
         } else {
             Value::NIL

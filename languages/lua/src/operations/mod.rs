@@ -35,6 +35,6 @@ porcini::instruction_set!(
         Minimum, Maximum, Remainder, ToInteger, NumberType,
         StringLength, StringByte, StringChar, Substring, ArithmeticOnText,
         IsPlainList, IsAbsent, IsMissing, Push, Pop, Unpack,
-        ResumeRefusal, CheckInactive,
+        ResumeRefusal, CheckInactive, Nesting, Nest, Unnest,
     ];
 );

@@ -6,12 +6,14 @@
 mod base;
 mod coroutine;
 mod math;
+mod nesting;
 mod string;
 mod table;
 
 pub use base::*;
 pub use coroutine::*;
 pub use math::*;
+pub use nesting::*;
 pub use string::*;
 pub use table::*;
 
