@@ -1,6 +1,7 @@
 //! Development tasks, run as `cargo xtask TASK`.
 
 mod bench;
+mod fuzz;
 
 use std::path::Path;
 
@@ -13,11 +14,14 @@ use clap::Parser;
 enum Task {
     /// Compare Porcini's time and memory with those of other Lua implementations
     Bench(bench::Options),
+    /// Check that generated Lua programs print the same in every mode
+    Fuzz(fuzz::Options),
 }
 
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Bench(options) => bench::run(&options),
+        Task::Fuzz(options) => fuzz::run(&options),
     }
 }
 

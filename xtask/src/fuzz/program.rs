@@ -1,0 +1,76 @@
+//! A generated program, which knows the ways in which it can be made smaller.
+
+use std::cmp::Reverse;
+
+use anyhow::Result;
+
+/// Lines of Lua, and the sets of them that can be deleted together.
+#[derive(Clone, Default)]
+pub struct Program {
+    /// A deleted line is `None`, so that indices stay valid.
+    lines: Vec<Option<String>>,
+    cuts: Vec<Vec<usize>>,
+}
+
+impl Program {
+    /// Appends a line and gives its index.
+    pub fn push(&mut self, line: String) -> usize {
+        self.lines.push(Some(line));
+        self.lines.len() - 1
+    }
+
+    /// Marks these lines as one statement, which encloses any others between them. It can be
+    /// deleted whole, or leave behind what it encloses.
+    pub fn mark_statement(&mut self, own_lines: Vec<usize>) {
+        if let [first, .., last] = own_lines[..] {
+            self.cuts.push((first..=last).collect());
+        }
+        self.cuts.push(own_lines);
+    }
+
+    /// The text of the program.
+    pub fn source(&self) -> String {
+        self.lines.iter().flatten().flat_map(|line| [line, "\n"]).collect()
+    }
+
+    /// Deletes statements, the largest first, until no single deletion leaves a source that fails.
+    pub fn shrink(&mut self, mut fails: impl FnMut(&str) -> Result<bool>) -> Result<()> {
+        let mut cuts = std::mem::take(&mut self.cuts);
+        // Among equals, uses go before the definitions that they need.
+        cuts.sort_by_key(|cut| Reverse((cut.len(), cut[0])));
+        loop {
+            let mut shrunk = false;
+            for cut in &cuts {
+                if cut.iter().all(|&line| self.lines[line].is_none()) {
+                    continue;
+                }
+                let mut smaller = self.clone();
+                cut.iter().for_each(|&line| smaller.lines[line] = None);
+                if fails(&smaller.source())? {
+                    (*self, shrunk) = (smaller, true);
+                }
+            }
+            if !shrunk {
+                return Ok(());
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shrinking_deletes_and_unwraps_statements() {
+        let mut program = Program::default();
+        for line in ["before", "do", "culprit", "inside", "end"] {
+            program.push(line.into());
+        }
+        for statement in [vec![0], vec![2], vec![3], vec![1, 4]] {
+            program.mark_statement(statement);
+        }
+        program.shrink(|source| Ok(source.contains("culprit"))).unwrap();
+        assert_eq!(program.source(), "culprit\n");
+    }
+}
