@@ -9,11 +9,26 @@ use super::program::Program;
 const PRELUDE: &str = include_str!("prelude.lua");
 const MAX_BLOCK_DEPTH: usize = 4;
 
+/// How long a program loops.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Length {
+    /// Only the stress modes compile it.
+    Short,
+    /// It is compiled without stress, and meets its first change only after that.
+    Long,
+}
+
+impl Length {
+    /// The length of a seed's program.
+    pub fn of(seed: u64) -> Self {
+        if seed.is_multiple_of(4) { Self::Long } else { Self::Short }
+    }
+}
+
 /// The program for a seed.
 pub fn generate(seed: u64) -> Program {
     let mut rng = Rng::with_seed(seed);
-    // A long program compiles without stress, and meets its first change only after that.
-    let long = rng.u8(..12) == 0;
+    let long = Length::of(seed) == Length::Long;
     let period = if long { rng.u32(22_000..26_000) } else { rng.u32(5..20) };
     // A few kinds of statement meet each other more often than all of them would.
     let rarity = rng.u8(2..10);
@@ -38,6 +53,7 @@ pub fn generate(seed: u64) -> Program {
     generator.fuel = generator.rng.u32(4..if long { 14 } else { 30 });
     let driver = generator.pick(DRIVERS);
     generator.statement(driver);
+    generator.statement("for k = 1, logged do print(k, show(log[k])) end");
     for variable in generator.scope.variables.clone() {
         generator.statement(&format!("print(show({}))", variable.name));
     }

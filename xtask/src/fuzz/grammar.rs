@@ -14,6 +14,9 @@
 //! representations. They end because loops are counted, and an `f` function calls no generated
 //! function while a `g` calls only an `f`. Expressions have no effect that another expression can
 //! see, since Lua leaves their order open. An error only ends the current tick.
+//!
+//! Results go to a log by way of `note`. In a long program, `trim` drops the entries of the ticks
+//! that are far from any change.
 
 /// The leaves and the compound forms of a kind of expression. The generator itself supplies `d`, a
 /// digit from 1 to 9, and `t`, a tick at which the program is hot.
@@ -75,6 +78,8 @@ pub fn expressions(kind: char) -> (&'static [&'static str], &'static [&'static s
         ]),
         // A condition that is false until the program is hot.
         'p' => (&["(tick == $t)", "(tick > $t)", "(tick % period == period - $k)"], &[]),
+        // Such a condition that is seldom true even then, so that what follows an exit still runs.
+        'r' => (&["(tick == $t)", "(tick % period == period - $k)"], &[]),
         // A valid index of an array.
         'k' => (&["1", "2", "3", "4", "(tick % 4 + 1)"], &["($i % 4 + 1)"]),
         // The name of a numeric field.
@@ -127,21 +132,21 @@ pub const DECLARATIONS: &[&str] = &[
 
 /// The ways to run a block once for each tick.
 pub const DRIVERS: &[&str] = &[
-    "while tick < last do notes(pcall(function(...)
+    "while tick < last do tick = tick + 1; notes(pcall(function(...)
 local ?i, ?n, ?o, ?a, ?v = $i, $n, $o, $a, $v; for now = tick + 1, last do tick = now
 @
-flush() end; notes(i`, n`, o`, a`, v`) end, 1, 2.5)); flush() end",
-    "while tick < last do notes(pcall(function()
+trim() end; notes(i`, n`, o`, a`, v`) end, 1, 2.5)); trim() end",
+    "while tick < last do tick = tick + 1; notes(pcall(function()
 local ?i, ?n, ?o, ?a, ?v = $i, $n, $o, $a, $v; while tick < last do for _ = 1, period // 2 do tick = tick + 1
 @
-end; flush() end; notes(i`, n`, o`, a`, v`) end)); flush() end",
+end; trim() end; notes(i`, n`, o`, a`, v`) end)); trim() end",
     "do local function step(?i, ?n, ?o)
 @
-end; while tick < last do tick = tick + 1; notes(pcall(step, tick, GN, GO)); flush() end end",
-    "while tick < last do local co = coroutine.create(function()
+end; while tick < last do tick = tick + 1; notes(pcall(step, tick, GN, GO)); trim() end end",
+    "while tick < last do tick = tick + 1; local co = coroutine.create(function()
 local ?i, ?n, ?o = $i, $n, $o; repeat tick = tick + 1; do
 @
-end; flush() until tick >= last; return i`, n`, o` end); repeat notes(coroutine.resume(co, tick, 0.5)) until coroutine.status(co) == 'dead'; notes(coroutine.close(co)); flush() end",
+end; trim() until tick >= last; return i`, n`, o` end); repeat notes(coroutine.resume(co, tick, 0.5)) until coroutine.status(co) == 'dead'; notes(coroutine.close(co)); trim() end",
 ];
 
 /// How many of the first statements every program may use.
@@ -185,6 +190,13 @@ pub const STATEMENTS: &[&str] = &[
     "do local a, j, k = $a, $k, $k; a[j], a[k] = a[k], a[j] end",
     "rawset($o, $y, $n)",
     "_ENV[$p and 'GN' or 'GV'] = $n",
+    "do local o, p, a = $o, $o, 0; for k = 1, 5 do a = a + o.x; p.x = k; a = a + o.x; o, p = p.next, o end; note(a) end",
+    "do local a, b, s = $a, $a, 0; for k = 1, 4 do s = s + a[1]; b[k] = either($c, k, k / 2); s = s + a[k] end; note(s) end",
+    "do local a, b, k = $b, $b, $q; local before = a[k]; b[$q] = $v; note(a[k]); note(before) end",
+    "do local o = $o; local before = o.y; setmetatable($o, $m); note(o.y); note(before) end",
+    "do local a, b = $a, $a; local before = #a; b[#b + 1] = $n; note(#a - before); note(a[#a]); b[#b] = nil; note(a[before + 1]) end",
+    "do local before = GN; for k = 1, 4 do if k == 3 and $p then GN = $n end; note(GN) end; note(before) end",
+    "do local o = $o; for k = 1, 4 do if k == 3 and $p then $m.y = $n end; note(o.y) end end",
     // Changes to what compiled code assumes.
     "if $p then $N = $n end",
     "if $p then $N = $z end",
@@ -239,8 +251,8 @@ end k` = k` + 1; if k` < 3 then goto top` end end",
     "notes($g($n, $v))",
     "local ?b = {$f($n, $l)}",
     "$o:add($n):add($d)",
-    "if $p then return $n, $l end",
-    "if $p then return $f($n, $l) end",
+    "if $r then return $n, $l end",
+    "if $r then return $f($n, $l) end",
     "local function ?f(?n, ?v)\n@\nreturn $n, $v\nend; note((f`($n, $v)))",
     "local function ?f(?n, ...)\n@\nreturn $n, $l\nend; notes(f`($d, $d, nil))",
     "local function ?f(?n)\n@\nreturn $n\nend; if $p then GF = f` end",
@@ -251,20 +263,25 @@ end k` = k` + 1; if k` < 3 then goto top` end end",
     "local ?a = {$n, $n, $i, $i}\n@\nif $p then $A = a` end; note(a`[$k])",
     "local ?n, ?o, ?s = $n, $o, $s; for k = 1, 6 do o`.v = {k, {n`}, s` .. k} end; note(o`.v); note(s`)",
     "do local list; for k = 1, $d do list = {link = list, x = $n} end; while list do note(list.x); list = list.link end end",
+    "do local a`, b`, c`, d`, e`, p`, q`, r`, t` = $n, $i, $o, $n / 3, $s, $v, {$n}, $i * 3, $n + 0.5\n@
+notes(a`, b`, c`, d`, e`, p`, q`[1], r`, t`) end",
+    "do local a, b, c = $v, $n, $o; for k = 1, 5 do a, b, c = b, c, a; if $c then a = {k} end end; notes(a, b, c) end",
+    "if $r then note(descend(3000, $n)) end",
+    "do local function walk(k, ...)\nif k == 0 then\n@\nreturn $n end; local box = {k, ...}; return walk(k - 1, k), box[1] end; notes(walk($k)) end",
     // Errors, coroutines and closing.
-    "if $p then error($v) end",
-    "if $p then error($s, $k % 2) end",
-    "note(either($p, $v, 1) + 1 == 2)",
-    "note($i // either($p, 0, $d))",
-    "note($i % either($p, 0, $d))",
-    "note(either($p, $n, $i) | 0)",
-    "note(either($p, nil, $o).x)",
-    "note(either($p, $v, $n) < $n)",
-    "$b[either($p, 0/0, 1)] = $v",
-    "note((assert(not $p, $s)))",
-    "notes(pcall($f, either($p, nil, $n), $l))",
+    "if $r then error($v) end",
+    "if $r then error($s, $k % 2) end",
+    "note(either($r, $v, 1) + 1 == 2)",
+    "note($i // either($r, 0, $d))",
+    "note($i % either($r, 0, $d))",
+    "note(either($r, $n, $i) | 0)",
+    "note(either($r, nil, $o).x)",
+    "note(either($r, $v, $n) < $n)",
+    "$b[either($r, 0/0, 1)] = $v",
+    "note((assert(not $r, $s)))",
+    "notes(pcall($f, either($r, nil, $n), $l))",
     "notes(pcall(function(?n, ...)\n@\nif $c then error($o) end; return $l\nend, $d, $d))",
-    "notes(xpcall(function()\n@\nif $p then error($s) end\nend, function(e) hits = hits + 1; return e end))",
+    "notes(xpcall(function()\n@\nif $r then error($s) end\nend, function(e) hits = hits + 1; return e end))",
     "notes(pause($l))",
     "if $p then note((pause($v))) end",
     "do local co = coroutine.create(function(?n, ...)\n@\nnotes(pause($l))\n@

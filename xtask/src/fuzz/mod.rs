@@ -12,7 +12,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
-use generator::generate;
+use generator::{Length, generate};
 use oracle::{Activity, Oracle};
 
 /// Which programs to run, and on what.
@@ -47,7 +47,10 @@ pub fn run(options: &Options) -> Result<()> {
     let (mut activity, mut failures) = (Activity::default(), 0);
     for seed in options.seeds.clone() {
         let mut program = generate(seed);
-        let Some(mut failure) = oracle.check(&program.source(), &mut activity)? else { continue };
+        let Some(mut failure) = oracle.check(&program.source(), Length::of(seed), &mut activity)?
+        else {
+            continue;
+        };
         failures += 1;
         println!("seed {seed}: {failure}");
         if !options.no_shrink {

@@ -12,14 +12,14 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 use wait_timeout::ChildExt;
 
+use super::generator::Length;
+
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 const INTERPRETER: Mode = Mode::Porcini(&["--no-jit"]);
-const COMPILING: [Mode; 4] = [
-    Mode::Porcini(&["--stress=compile"]),
-    Mode::Porcini(&["--stress=deopt"]),
-    Mode::Porcini(&["--stress=compile,gc"]),
-    Mode::Porcini(&[]),
-];
+const COMPILING: [Mode; 2] = [Mode::Porcini(&["--stress=compile"]), Mode::Porcini(&[])];
+/// These take too long for a long program.
+const SLOW: [Mode; 2] =
+    [Mode::Porcini(&["--stress=deopt"]), Mode::Porcini(&["--stress=compile,gc"])];
 
 /// Runs programs, one process at a time.
 pub struct Oracle {
@@ -39,12 +39,20 @@ impl Oracle {
     }
 
     /// Runs a program in each mode, up to the first that fails.
-    pub fn check(&self, source: &str, activity: &mut Activity) -> Result<Option<Failure>> {
+    pub fn check(
+        &self,
+        source: &str,
+        length: Length,
+        activity: &mut Activity,
+    ) -> Result<Option<Failure>> {
         let expected = self.run(source, &INTERPRETER)?;
         if let Some(failure) = expected.failure(&expected) {
             return Ok(Some(failure));
         }
-        for mode in COMPILING.into_iter().chain(self.reference.clone().map(Mode::Reference)) {
+        let slow = SLOW.into_iter().filter(|_| length == Length::Short);
+        for mode in
+            COMPILING.into_iter().chain(slow).chain(self.reference.clone().map(Mode::Reference))
+        {
             let run = self.run(source, &mode)?;
             activity.record(&run);
             if let Some(failure) = run.failure(&expected) {

@@ -1,6 +1,7 @@
 //! A generated program, which knows the ways in which it can be made smaller.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use anyhow::Result;
 
@@ -46,7 +47,7 @@ impl Program {
                 }
                 let mut smaller = self.clone();
                 cut.iter().for_each(|&line| smaller.lines[line] = None);
-                if fails(&smaller.source())? {
+                if !self.orphans_a_variable(&smaller) && fails(&smaller.source())? {
                     (*self, shrunk) = (smaller, true);
                 }
             }
@@ -55,6 +56,26 @@ impl Program {
             }
         }
     }
+
+    /// Whether `smaller` uses a variable without its declaration. It would read nil, and a failure
+    /// could turn into an unrelated one.
+    fn orphans_a_variable(&self, smaller: &Self) -> bool {
+        let declarations = self.declarations();
+        smaller.declarations().iter().any(|(name, line)| declarations[name] != *line)
+    }
+
+    /// The first line to mention each generated name, which is a word that ends in a number.
+    fn declarations(&self) -> HashMap<&str, usize> {
+        let mut first_lines = HashMap::new();
+        for (index, line) in self.lines.iter().enumerate() {
+            for word in line.iter().flat_map(|line| line.split(|c: char| !c.is_alphanumeric())) {
+                if word.starts_with(char::is_alphabetic) && word.ends_with(char::is_numeric) {
+                    first_lines.entry(word).or_insert(index);
+                }
+            }
+        }
+        first_lines
+    }
 }
 
 #[cfg(test)]
@@ -62,15 +83,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn shrinking_deletes_and_unwraps_statements() {
+    fn shrinking_deletes_and_unwraps_but_keeps_needed_declarations() {
         let mut program = Program::default();
-        for line in ["before", "do", "culprit", "inside", "end"] {
+        for line in ["local n1", "do", "culprit(n1)", "local n2", "end"] {
             program.push(line.into());
         }
         for statement in [vec![0], vec![2], vec![3], vec![1, 4]] {
             program.mark_statement(statement);
         }
         program.shrink(|source| Ok(source.contains("culprit"))).unwrap();
-        assert_eq!(program.source(), "culprit\n");
+        assert_eq!(program.source(), "local n1\nculprit(n1)\n");
     }
 }
