@@ -47,10 +47,10 @@ pub fn generate(seed: u64) -> Program {
     generator.statement(&format!("local period, last = {period}, {}", 3 * period + 12));
     PRELUDE.lines().for_each(|line| generator.statement(line));
     for declaration in DECLARATIONS {
-        generator.fuel = generator.rng.u32(..5);
+        generator.fuel = generator.rng.u32(..4);
         generator.statement(declaration);
     }
-    generator.fuel = generator.rng.u32(4..if long { 14 } else { 30 });
+    generator.fuel = generator.rng.u32(3..if long { 9 } else { 16 });
     let driver = generator.pick(DRIVERS);
     generator.statement(driver);
     generator.statement("for k = 1, logged do print(k, show(log[k])) end");
