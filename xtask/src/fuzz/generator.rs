@@ -94,10 +94,18 @@ impl Generator {
         self.names += 1;
         let template = template.replace('`', &self.names.to_string());
         let (id, outer, mut own_lines) = (self.names, self.scope.clone(), Vec::new());
+        let lasting = outer.variables.len() + usize::from(template.starts_with("local"));
+        let leave = |scope: &mut Scope| {
+            scope.variables.truncate(lasting);
+            (scope.callable, scope.varargs) = (outer.callable, outer.varargs);
+        };
         for line in template.lines() {
             if line == "@" {
                 self.block();
                 continue;
+            }
+            if line.starts_with("end") {
+                leave(&mut self.scope);
             }
             let mut declared = Vec::new();
             let text = self.expand(line, self.expression_depth, id, &mut declared);
@@ -116,9 +124,7 @@ impl Generator {
             self.scope.variables.extend(declared);
         }
         self.program.mark_statement(own_lines);
-        let first = self.scope.variables.get(outer.variables.len()).cloned();
-        self.scope = outer;
-        self.scope.variables.extend(first.filter(|_| template.starts_with("local")));
+        leave(&mut self.scope);
     }
 
     fn block(&mut self) {

@@ -8,7 +8,8 @@
 //! | A backquote | A number unique to the statement. After `k`, it names that variable |
 //! | A line of `@` | A block |
 //!
-//! The first variable of a template that starts with `local` stays in scope after it.
+//! The first variable of a template that starts with `local` stays in scope after it. The others
+//! leave scope at a line that starts with `end`.
 //!
 //! Programs stay valid because each place keeps its kind, though a kind spans several
 //! representations. They end because loops are counted, and an `f` function calls no generated
