@@ -268,7 +268,7 @@ end k` = k` + 1; if k` < 3 then goto top` end end",
 notes(a`, b`, c`, d`, e`, p`, q`[1], r`, t`) end",
     "do local a, b, c = $v, $n, $o; for k = 1, 5 do a, b, c = b, c, a; if $c then a = {k} end end; notes(a, b, c) end",
     "if $r then note(descend(3000, $n)) end",
-    "do local function walk(k, ...)\nif k == 0 then\n@\nreturn $n end; local box = {k, ...}; return walk(k - 1, k), box[1] end; notes(walk($k)) end",
+    "do local function walk(k, ...)\nif k == 0 then\n@\nreturn $n end; local box = {k, ...}; return walk(k - 1, k), box[1] end; notes(walk(tick % 4)) end",
     // Errors, coroutines and closing.
     "if $r then error($v) end",
     "if $r then error($s, $k % 2) end",
