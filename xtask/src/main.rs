@@ -1,6 +1,7 @@
 //! Development tasks, run as `cargo xtask TASK`.
 
 mod bench;
+mod fuzz;
 mod lox_suite;
 
 use std::env;
@@ -18,12 +19,15 @@ enum Task {
     Bench(bench::Options),
     /// Run the test suite of Crafting Interpreters on Lox
     LoxSuite(lox_suite::Options),
+    /// Check that generated Lua programs print the same in every mode
+    Fuzz(fuzz::Options),
 }
 
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Bench(options) => bench::run(&options),
         Task::LoxSuite(options) => lox_suite::run(&options),
+        Task::Fuzz(options) => fuzz::run(&options),
     }
 }
 

@@ -21,7 +21,12 @@ struct Guest {
 }
 
 const GUESTS: [Guest; 2] = [
-    Guest { command: "lua", links: &["lua", "lua5.4"], extension: "lua", run: porcini_lua::standalone::run },
+    Guest {
+        command: "lua",
+        links: &["lua", "lua5.4"],
+        extension: "lua",
+        run: porcini_lua::standalone::run,
+    },
     Guest { command: "lox", links: &[], extension: "lox", run: porcini_lox::command::run },
 ];
 

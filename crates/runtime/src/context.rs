@@ -74,6 +74,7 @@ impl<'vm> Scope<'vm> {
 
     /// Takes the error that a [`Thrown`] stands for, so that it goes no further.
     pub fn catch(&mut self, thrown: Thrown) -> Error {
+        self.vm.note_catch_while_closing();
         self.vm.catch(self.host, thrown)
     }
 

@@ -76,8 +76,18 @@ pub(crate) struct Resumption {
     marker: Cursor,
     native_depth: usize,
     pub host_depth: usize,
-    /// While it is being closed, the lowest frame that has been searched for a handler.
-    closing: Option<Slot>,
+    closing: Option<Closing>,
+}
+
+/// The progress of closing a coroutine. Nil can be an error too, so the value that is being unwound
+/// with does not tell whether there is one.
+struct Closing {
+    /// The lowest frame that has been searched for a handler.
+    lowest: Slot,
+    /// Whether it had failed, or an error has left a finalizer.
+    has_failed: bool,
+    /// Whether an error has been raised that a finalizer may still catch.
+    is_raising: bool,
 }
 
 impl Resumption {
@@ -200,14 +210,18 @@ impl Vm {
         native_depth: usize,
         is_closing: bool,
     ) -> Cursor {
-        coroutine.status.set(Status::Active);
+        let has_failed = coroutine.status.replace(Status::Active) == Status::Failed;
         let marker = self.push_marker(caller, Marker::Coroutine, Some(coroutine.raw()));
         self.resumptions.borrow_mut().push(Resumption {
             marker,
             native_depth,
             // No depth matches this, so a finalizer cannot yield.
             host_depth: if is_closing { usize::MAX } else { self.host_depth.get() },
-            closing: is_closing.then(|| self.stack_limit.get()),
+            closing: is_closing.then(|| Closing {
+                lowest: self.stack_limit.get(),
+                has_failed,
+                is_raising: false,
+            }),
         });
         marker
     }
@@ -250,20 +264,35 @@ impl Vm {
         coroutine.borrow_mut(self.cx(), &coroutine.state).frames = SavedFrames::default();
     }
 
+    fn with_closing<R>(&self, action: impl FnOnce(&mut Closing) -> R) -> Option<R> {
+        self.resumptions.borrow_mut().last_mut()?.closing.as_mut().map(action)
+    }
+
     pub(crate) fn is_closing(&self) -> bool {
-        self.resumptions.borrow().last().is_some_and(|running| running.closing.is_some())
+        self.with_closing(|_| ()).is_some()
+    }
+
+    pub(crate) fn has_closed_cleanly(&self) -> bool {
+        self.with_closing(|closing| closing.has_failed || closing.is_raising) == Some(false)
+    }
+
+    pub(crate) fn note_error_while_closing(&self) {
+        self.with_closing(|closing| closing.is_raising = true);
+    }
+
+    pub(crate) fn note_catch_while_closing(&self) {
+        self.with_closing(|closing| closing.is_raising = false);
     }
 
     /// Notes that unwinding has reached a frame, and says whether that may catch the error. The
     /// frames that a coroutine had when its closing began may not.
     pub(crate) fn closing_passes(&self, reached: Cursor) -> bool {
-        let mut resumptions = self.resumptions.borrow_mut();
-        let Some(lowest) = resumptions.last_mut().and_then(|running| running.closing.as_mut())
-        else {
-            return true;
+        let is_newer = |closing: &mut Closing| {
+            closing.lowest = reached.frame.min(closing.lowest);
+            closing.has_failed |= closing.is_raising && reached.frame == closing.lowest;
+            reached.frame > closing.lowest
         };
-        *lowest = reached.frame.min(*lowest);
-        reached.frame > *lowest
+        self.with_closing(is_newer).unwrap_or(true)
     }
 }
 

@@ -31,7 +31,7 @@ pub struct Prototype<'gc> {
     pub(crate) body: Body<'gc>,
     pub(crate) language: &'static Language,
     pub(crate) signature: Signature,
-    pub(crate) source: Rc<str>,
+    pub(crate) source: Rc<Source>,
     pub(crate) tier: Owned<Tier<'gc>>,
     sites: Owned<Vec<Box<dyn SiteData<'gc>>>>,
     has_closure: Cell<bool>,
@@ -39,6 +39,13 @@ pub struct Prototype<'gc> {
     /// The first closure, held weakly, until there is a second.
     sole_closure: Field<Option<Gc<'gc, Function<'gc>>>>,
     closure_is_sole: Field<Option<Gc<'gc, Assumption<'gc>>>>,
+}
+
+/// What the functions of one file or chunk have in common.
+#[derive(Clone, Default)]
+pub(crate) struct Source {
+    pub name: Box<str>,
+    pub origin: Box<[u8]>,
 }
 
 pub(crate) enum Body<'gc> {
@@ -51,7 +58,7 @@ impl<'gc> Prototype<'gc> {
     pub(crate) fn new(
         cx: Cx<'gc>,
         language: &'static Language,
-        source: Rc<str>,
+        source: Rc<Source>,
         signature: Signature,
         (parameters, capture_count): (usize, usize),
         body: Body<'gc>,
@@ -88,7 +95,12 @@ impl<'gc> Prototype<'gc> {
 
     /// The name of the file or chunk that it came from.
     pub fn source(&self) -> &str {
-        &self.source
+        &self.source.name
+    }
+
+    /// What its language said about where it came from, with [`Tree::set_origin`](crate::Tree::set_origin).
+    pub fn origin(&self) -> &[u8] {
+        &self.source.origin
     }
 
     /// The language that it belongs to.

@@ -36,6 +36,8 @@ pub struct Cursor {
 pub(crate) enum Marker {
     /// Rust code that has called the guest. It holds the native function, if there is one.
     Host,
+    /// The runtime calling a finalizer. An error ends here, and no filter below sees it.
+    Finalizer,
     /// A run of compiled frames on the native stack.
     Compiled,
     /// The bottom of the coroutine that it holds.
@@ -45,8 +47,8 @@ pub(crate) enum Marker {
 }
 
 impl Marker {
-    pub const ALL: [Marker; 4] =
-        [Marker::Host, Marker::Compiled, Marker::Coroutine, Marker::Bridge];
+    pub const ALL: [Marker; 5] =
+        [Marker::Host, Marker::Finalizer, Marker::Compiled, Marker::Coroutine, Marker::Bridge];
 
     pub fn instructions(self) -> [Instruction; 2] {
         [opcode::MARKER, opcode::RETURN_TO_MARKER].map(|opcode| Instruction {

@@ -22,6 +22,7 @@ use porcini_heap::{Cx, Heap, Root, Value, Values};
 use crate::bytecode::Instruction;
 use crate::coroutine::Resumption;
 use crate::error::Pending;
+use crate::prototype::Source;
 use crate::{Counters, Options, Thrown};
 use driver::Step;
 use frames::Marker;
@@ -61,7 +62,7 @@ pub struct Vm {
     pub(crate) is_poisoned: Cell<bool>,
     pub(crate) compiler: Option<Box<dyn Compiler>>,
     pub(crate) thresholds: Thresholds,
-    pub(crate) no_source: Rc<str>,
+    pub(crate) no_source: Rc<Source>,
     /// The graphs of the operations that have been compiled or evaluated.
     pub snippets: RefCell<SnippetStore>,
     /// How it runs.
@@ -91,7 +92,7 @@ impl Vm {
             is_poisoned: Cell::new(false),
             thresholds: Thresholds::new(&options, compiler.is_some()),
             compiler,
-            no_source: "".into(),
+            no_source: Rc::default(),
             snippets: RefCell::default(),
             options,
             counters: Counters::default(),

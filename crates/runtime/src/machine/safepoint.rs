@@ -20,7 +20,7 @@ impl Vm {
             let cx = self.cx();
             let parked = cx
                 .root(Values::from_slice(cx, std::slice::from_raw_parts(top.window(), in_flight)));
-            self.run_finalizers(self.push_marker(top, Marker::Host, None))?;
+            self.run_finalizers(top)?;
             let parked = parked.get(cx).cast().unwrap_or(Values::NONE);
             top.window().copy_from_nonoverlapping(parked.as_slice().as_ptr(), in_flight);
         }
@@ -57,10 +57,11 @@ impl Vm {
     }
 
     /// Runs the finalizers that are ready, unless this is inside one. Only an abort ends it early.
-    pub(crate) fn run_finalizers(&self, host: Cursor) -> Result<()> {
+    pub(crate) fn run_finalizers(&self, top: Cursor) -> Result<()> {
         if self.is_finalizing.replace(true) {
             return Ok(());
         }
+        let host = self.push_marker(top, Marker::Finalizer, None);
         let (cx, mut outcome) = (self.cx(), Ok(()));
         while outcome.is_ok()
             && let Some(object) = self.heap.next_to_finalize()
@@ -76,6 +77,7 @@ impl Vm {
                 outcome = Err(cx.rethrow(Error::Aborted(reason)));
             }
         }
+        self.note_catch_while_closing();
         self.is_finalizing.set(false);
         outcome
     }

@@ -117,7 +117,9 @@ impl Vm {
         let _ = self.walk(top, &mut |entry| {
             stop = match entry {
                 Entry::Frame(frame, register) => catch_in(frame, register),
-                Entry::Marker(Marker::Coroutine) => Some(Stop::Marker(Marker::Coroutine)),
+                Entry::Marker(end @ (Marker::Coroutine | Marker::Finalizer)) => {
+                    Some(Stop::Marker(end))
+                }
                 Entry::Marker(Marker::Host) if stops_at_host => Some(Stop::Marker(Marker::Host)),
                 Entry::Marker(_) => None,
             };
@@ -152,6 +154,7 @@ impl Vm {
     }
 
     fn filter(&self, top: Cursor, error: Root, culprit: Option<Culprit>) -> Pending {
+        self.note_error_while_closing();
         let Some(Stop::Catch { filter: Some(filter) }) = self.first_stop(top, false) else {
             return Pending::Filtered(error);
         };
@@ -186,18 +189,17 @@ impl Vm {
             }
             top = top.caller();
         };
-        let is_clean_close = marker == Marker::Coroutine
-            && self.is_closing()
-            && error.as_ref().is_ok_and(|error| error.get(self.cx()).is_nil());
+        let is_clean_close =
+            marker == Marker::Coroutine && error.is_ok() && self.has_closed_cleanly();
         let state = match marker {
             // Rust code may catch it, and otherwise what lies beyond is still to be looked at.
-            Marker::Host => Pending::Filtered,
+            Marker::Host | Marker::Finalizer => Pending::Filtered,
             Marker::Coroutine => Pending::Raised,
             Marker::Compiled | Marker::Bridge => Pending::Unwinding,
         };
         let thrown = self.fail(error.map_or_else(|abort| abort, state));
         match marker {
-            Marker::Host => Step::Finished(Err(thrown)),
+            Marker::Host | Marker::Finalizer => Step::Finished(Err(thrown)),
             Marker::Compiled => self.resume_compiled(top, Err(thrown)),
             Marker::Bridge => Step::Throw(top.caller()),
             Marker::Coroutine => {
@@ -217,6 +219,9 @@ impl Vm {
         let handler = code
             .handlers_at(top.index())
             .find(|handler| may_catch || handler.kind == HandlerKind::Finally)?;
+        if handler.kind != HandlerKind::Finally {
+            self.note_catch_while_closing();
+        }
         // SAFETY: the register is within the frame.
         unsafe { *top.frame.add(handler.register) = error.get(self.cx()) };
         Some(Cursor { pc: &code.instructions()[handler.start], ..top })

@@ -13,6 +13,7 @@ use std::rc::Rc;
 use porcini_heap::{Cx, Gc, IntoValue, Symbol, Value, Values};
 
 use crate::operation::built_in::{NewValues, NthValue, PrependValues, Throw};
+use crate::prototype::Source;
 use crate::{Language, Operation, OperationInfo, Prototype};
 
 /// An expression in a [`Tree`].
@@ -124,7 +125,7 @@ struct FunctionInfo {
 pub struct Tree<'gc> {
     cx: Cx<'gc>,
     language: &'static Language,
-    source: Rc<str>,
+    source: Rc<Source>,
     nodes: Vec<Node<'gc>>,
     children: Vec<Expr>,
     names: Vec<(&'static str, Symbol<'gc>)>,
@@ -141,7 +142,7 @@ impl<'gc> Tree<'gc> {
         Self {
             cx,
             language,
-            source: source.into(),
+            source: Rc::new(Source { name: source.into(), origin: Box::default() }),
             nodes: Vec::new(),
             children: Vec::new(),
             names: Vec::new(),
@@ -151,6 +152,11 @@ impl<'gc> Tree<'gc> {
             depth: 0,
             line: 0,
         }
+    }
+
+    /// Keeps with the code where it came from, in full, if its name is only a short form for messages.
+    pub fn set_origin(&mut self, origin: &[u8]) {
+        Rc::make_mut(&mut self.source).origin = origin.into();
     }
 
     /// Sets the line of the nodes that are made next.

@@ -146,8 +146,8 @@ fn info<'gc>(
         match option {
             b'S' => {
                 let short = if signature.builtin { "[C]" } else { prototype.source() };
-                let is_file = !signature.builtin && !short.starts_with("[string ");
-                info.set("source", format!("{}{short}", if is_file { '@' } else { '=' }));
+                let origin = if signature.builtin { b"=[C]" } else { prototype.origin() };
+                info.set("source", porcini::Str::new(cx, origin));
                 info.set("short_src", short);
                 info.set("linedefined", known(Some(signature.line)));
                 info.set(

@@ -34,6 +34,7 @@ pub(crate) fn compile_as<'gc>(
         |line: u32, message: &[u8]| [format!("{short_name}:{line}: ").as_bytes(), message].concat();
     let chunk = parse(source).map_err(|error| located(error.line, &error.message))?;
     let mut tree = Tree::new(cx, &LUA, &short_name);
+    tree.set_origin(name);
     let environment = tree.variable();
     let mut lowering = Lowering {
         cx,
