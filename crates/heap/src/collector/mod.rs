@@ -30,7 +30,7 @@ const MIB: usize = 1 << 20;
 const FIRST_NURSERY_BYTES: usize = 256 * KIB;
 /// The nursery doubles up to here, which most caches can hold.
 const USUAL_NURSERY_BYTES: usize = 4 * MIB;
-/// It doubles on up to here while many objects survive.
+/// While many objects survive it doubles on, in proportion to the old space, up to here.
 const CROWDED_NURSERY_BYTES: usize = 32 * MIB;
 const STRESS_NURSERY_BYTES: usize = KIB / 2;
 const FIRST_FULL_AT_BYTES: usize = 8 * MIB;
@@ -224,10 +224,15 @@ impl Collector {
         let crowded = promoted > present / 16;
         let ceiling = match (self.stress, crowded) {
             (true, _) => STRESS_NURSERY_BYTES,
-            (false, true) => CROWDED_NURSERY_BYTES,
+            (false, true) => (self.old_bytes() / 2)
+                .next_power_of_two()
+                .clamp(2 * USUAL_NURSERY_BYTES, CROWDED_NURSERY_BYTES),
             (false, false) => USUAL_NURSERY_BYTES,
         };
-        let usual = if filled { (2 * present).min(ceiling).max(present / 2) } else { present };
+        // A new nursery has to be paged in again, so one of an ordinary size never shrinks.
+        let is_outsize = self.stress || present > CROWDED_NURSERY_BYTES;
+        let floor = if is_outsize { present / 2 } else { present };
+        let usual = if filled { (2 * present).min(ceiling).max(floor) } else { present };
         // Deep stacks and large remembered arrays are scanned each time: keep that in proportion.
         let wanted =
             usual.max((root_visits * if self.stress { 1 } else { 16 }).next_power_of_two());
