@@ -3,6 +3,7 @@
 mod bench;
 mod fuzz;
 mod lox_suite;
+mod lua_suite;
 
 use std::env;
 use std::path::{self, Path, PathBuf};
@@ -19,6 +20,8 @@ enum Task {
     Bench(bench::Options),
     /// Run the test suite of Crafting Interpreters on Lox
     LoxSuite(lox_suite::Options),
+    /// Run the official test suite of Lua 5.4.8
+    LuaSuite(lua_suite::Options),
     /// Check that generated Lua programs print the same in every mode
     Fuzz(fuzz::Options),
 }
@@ -27,6 +30,7 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Bench(options) => bench::run(&options),
         Task::LoxSuite(options) => lox_suite::run(&options),
+        Task::LuaSuite(options) => lua_suite::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),
     }
 }
