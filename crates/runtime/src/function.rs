@@ -72,7 +72,8 @@ impl<'gc> Prototype<'gc> {
         captures: usize,
         body: Body<'gc>,
     ) -> Gc<'gc, Self> {
-        let signature = Signature { name: name.into(), line: 0, variadic: true, builtin: true };
+        let signature =
+            Signature { name: name.into(), line: 0, variadic: true, builtin: true, key: 0 };
         Self::new(
             cx,
             language,

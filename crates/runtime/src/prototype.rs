@@ -1,5 +1,6 @@
 //! Prototypes: what the closures of one function share. That includes their compiled code.
 
+use std::any::Any;
 use std::cell::Cell;
 use std::rc::Rc;
 
@@ -45,7 +46,7 @@ pub struct Prototype<'gc> {
 #[derive(Clone, Default)]
 pub(crate) struct Source {
     pub name: Box<str>,
-    pub origin: Box<[u8]>,
+    pub origin: Option<Rc<dyn Any>>,
 }
 
 pub(crate) enum Body<'gc> {
@@ -99,8 +100,8 @@ impl<'gc> Prototype<'gc> {
     }
 
     /// What its language said about where it came from, with [`Tree::set_origin`](crate::Tree::set_origin).
-    pub fn origin(&self) -> &[u8] {
-        &self.source.origin
+    pub fn origin<T: Any>(&self) -> Option<&T> {
+        self.source.origin.as_ref()?.downcast_ref()
     }
 
     /// The language that it belongs to.

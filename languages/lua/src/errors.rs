@@ -3,6 +3,7 @@
 use porcini::{Control, Cx, Fault, Frame, IntoValue, Name, Runtime, Str, Subject, Thrown, Value};
 
 use crate::meta::type_name;
+use crate::origin::Origin;
 
 /// Stands in a fault's message for the name of the operand that it blames.
 pub const OPERAND: char = '\0';
@@ -24,9 +25,14 @@ pub fn illegal(cx: Cx<'_>, message: impl Into<Vec<u8>>) -> Thrown {
     cx.blame(Subject::Operand(NO_OPERAND), message)
 }
 
-/// "source:line: ", or nothing for a function of the library.
+fn is_stripped(frame: &Frame<'_>) -> bool {
+    Origin::of(&frame.function.prototype()).is_some_and(|(origin, _)| origin.is_stripped)
+}
+
+/// "source:line: ", or nothing for a function of the library or a stripped one.
 pub fn position(frame: Option<&Frame<'_>>) -> String {
-    let located = frame.filter(|frame| !frame.function.prototype().signature().builtin);
+    let located = frame
+        .filter(|frame| !frame.function.prototype().signature().builtin && !is_stripped(frame));
     let text = located.and_then(|frame| {
         Some(format!("{}:{}: ", frame.function.prototype().source(), frame.line()?))
     });
@@ -77,5 +83,9 @@ pub fn describe<'gc>(cx: Cx<'gc>, fault: &Fault, frames: &[Frame<'gc>]) -> Value
             }
         }
     };
-    Str::new(cx, [position(frames.first()).as_bytes(), &text].concat()).into_value()
+    let place = match frames.first() {
+        Some(frame) if library_function == "?" && is_stripped(frame) => "?:-1: ".into(),
+        frame => position(frame),
+    };
+    Str::new(cx, [place.as_bytes(), &text].concat()).into_value()
 }

@@ -3,11 +3,13 @@
 //! `syntax` parses a chunk, `lower` turns it into a tree of the `operations`, and `library` is the
 //! standard library. Porcini supplies the rest: the interpreter, the compiler and the collector.
 
+mod dump;
 mod errors;
 mod library;
 mod lower;
 mod meta;
 mod operations;
+mod origin;
 pub mod standalone;
 mod state;
 pub mod syntax;

@@ -166,7 +166,7 @@ impl Session<'_, '_> {
         match value.strip_prefix(b"@") {
             Some(file) => self.run_chunk(|loader| loader.file(Some(file)), &[]),
             None => {
-                self.run_chunk(|loader| loader.text(&value, format!("={variable}").as_bytes()), &[])
+                self.run_chunk(|loader| loader.text(value, format!("={variable}").as_bytes()), &[])
             }
         }
     }
@@ -281,9 +281,9 @@ impl Session<'_, '_> {
 
     fn answer(&mut self, mut source: Vec<u8>) -> Result<(), Stop> {
         let mut loaded =
-            self.load(|loader| loader.text(&[b"return ", &*source].concat(), b"=stdin"));
+            self.load(|loader| loader.text([b"return ", &*source].concat(), b"=stdin"));
         while loaded.is_err() {
-            loaded = self.load(|loader| loader.text(&source, b"=stdin"));
+            loaded = self.load(|loader| loader.text(&*source, b"=stdin"));
             if loaded.as_ref().is_err_and(|message| message.ends_with(b"<eof>"))
                 && let Some(line) = self.read_line("_PROMPT2", ">> ")?
             {

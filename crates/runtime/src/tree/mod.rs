@@ -40,6 +40,8 @@ pub struct Signature {
     /// Whether it is part of the language's library. A tail call to it then keeps the caller's
     /// frame, and a missing argument is [`Values::NONE`] rather than nil.
     pub builtin: bool,
+    /// What the front end knows it by within its [origin](Tree::set_origin).
+    pub key: u32,
 }
 
 /// A program that is too large for the bytecode.
@@ -142,7 +144,7 @@ impl<'gc> Tree<'gc> {
         Self {
             cx,
             language,
-            source: Rc::new(Source { name: source.into(), origin: Box::default() }),
+            source: Rc::new(Source { name: source.into(), origin: None }),
             nodes: Vec::new(),
             children: Vec::new(),
             names: Vec::new(),
@@ -154,9 +156,9 @@ impl<'gc> Tree<'gc> {
         }
     }
 
-    /// Keeps with the code where it came from, in full, if its name is only a short form for messages.
-    pub fn set_origin(&mut self, origin: &[u8]) {
-        Rc::make_mut(&mut self.source).origin = origin.into();
+    /// Keeps with the code whatever the language wants to know later about where it came from.
+    pub fn set_origin(&mut self, origin: impl std::any::Any) {
+        Rc::make_mut(&mut self.source).origin = Some(Rc::new(origin));
     }
 
     /// Sets the line of the nodes that are made next.

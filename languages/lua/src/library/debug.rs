@@ -146,7 +146,8 @@ fn info<'gc>(
         match option {
             b'S' => {
                 let short = if signature.builtin { "[C]" } else { prototype.source() };
-                let origin = if signature.builtin { b"=[C]" } else { prototype.origin() };
+                let origin =
+                    crate::origin::Origin::of(prototype).map_or(&b"=[C]"[..], |(it, _)| &it.name);
                 info.set("source", porcini::Str::new(cx, origin));
                 info.set("short_src", short);
                 info.set("linedefined", known(Some(signature.line)));

@@ -8,14 +8,13 @@ use super::arguments::{Args, Argument, Invocation, Source};
 use super::convert::{ToValue, write_text};
 use super::define::{Arity, Module, bytecode, leaf, native, scoped};
 use super::io::{describe, path};
+use crate::lower::compile_as;
+use crate::origin::Origin;
 use crate::syntax::skip_file_prefix;
-use crate::{State, compile};
+use crate::{State, dump};
 
 /// A chunk's main function, or the message that says why there is none.
 pub type Loaded<'gc> = Result<Gc<'gc, Function<'gc>>, Vec<u8>>;
-
-/// The byte that a precompiled chunk starts with.
-const BINARY_MARK: u8 = 0x1B;
 
 pub fn open(globals: Module<'_>) {
     globals.natives(&[("load", scoped!(load)), ("loadfile", leaf!(load_file))]);
@@ -48,18 +47,22 @@ impl<'gc> Loader<'gc> {
         Ok(Self { mode: args.at(index).bytes_or("bt")?, environment, ..usual })
     }
 
-    pub fn text(self, source: &[u8], name: &[u8]) -> Loaded<'gc> {
-        let is_binary = source.first() == Some(&BINARY_MARK);
+    /// Loads a chunk of either kind. Its first upvalue gets the environment.
+    pub fn text(self, source: impl AsRef<[u8]> + Into<Box<[u8]>>, name: &[u8]) -> Loaded<'gc> {
+        let is_binary = is_binary(source.as_ref());
         let kind = if is_binary { "binary" } else { "text" };
         if !self.mode.contains(&kind.as_bytes()[0]) {
             let mode = self.mode.escape_ascii();
             return Err(format!("attempt to load a {kind} chunk (mode is '{mode}')").into());
         }
-        if is_binary {
-            let reason = b": bad binary format (precompiled chunks are not supported)";
-            return Err([&crate::syntax::chunk_id(name), &reason[..]].concat());
-        }
-        Ok(Function::new(self.cx, compile(self.cx, source, name)?, &[self.environment]))
+        let origin = match is_binary {
+            true => dump::read(source.as_ref()).map_err(|refusal| refuse(name, &refusal))?,
+            false => Origin::new(name, source),
+        };
+        let upvalues = origin.setting.outer.iter().filter(|(_, constant)| constant.is_none());
+        let values = std::iter::once(self.environment).chain(std::iter::repeat(Value::NIL));
+        let values: Vec<Value> = values.take(upvalues.count()).collect();
+        Ok(Function::new(self.cx, compile_as(self.cx, origin, false)?, &values))
     }
 
     /// Loads a file, or else standard input.
@@ -86,11 +89,26 @@ impl<'gc> Loader<'gc> {
             }
         };
         read.map_err(|error| failure("read", error))?;
-        self.text(
-            skip_file_prefix(&source),
-            &name.map_or(b"=stdin".into(), |name| [b"@", name].concat()),
-        )
+        let contents = match skip_file_prefix(&source) {
+            [b'\n', rest @ ..] if source[0] != b'\n' && is_binary(rest) => rest,
+            contents => contents,
+        };
+        source.drain(..source.len() - contents.len());
+        self.text(source, &name.map_or(b"=stdin".into(), |name| [b"@", name].concat()))
     }
+}
+
+fn refuse(name: &[u8], refusal: &dump::Refusal) -> Vec<u8> {
+    let name = match name {
+        [b'@' | b'=', name @ ..] => name,
+        name if is_binary(name) => b"binary string",
+        name => name,
+    };
+    [name, format!(": bad binary format ({refusal})").as_bytes()].concat()
+}
+
+fn is_binary(source: &[u8]) -> bool {
+    source.first() == dump::SIGNATURE.first()
 }
 
 fn give<'gc>(args: Args<'_, 'gc>, loaded: Loaded<'gc>) -> Result<Values<'gc>> {
@@ -110,7 +128,7 @@ fn load(call: &mut Invocation) -> Result<Root> {
         Ok(source) => call.finish(|args| {
             give(
                 args,
-                Loader::from_arguments(args, 2)?.text(&source, args.at(1).bytes_or("=(load)")?),
+                Loader::from_arguments(args, 2)?.text(source, args.at(1).bytes_or("=(load)")?),
             )
         }),
         Err(Error::Thrown(error)) => {

@@ -1,6 +1,8 @@
 //! The `string` module but for its patterns, and the metatable of strings.
 
-use porcini::{Cx, Operation, OutOfMemory, Result, Root, Runtime, Subject, Thrown, Values, View};
+use porcini::{
+    Cx, Function, Gc, Operation, OutOfMemory, Result, Root, Runtime, Subject, Thrown, Values, View,
+};
 use smallvec::SmallVec;
 
 use super::arguments::{Args, Invocation};
@@ -10,6 +12,7 @@ use super::intrinsics::*;
 use crate::State;
 use crate::meta::Event;
 use crate::operations::*;
+use crate::origin::Origin;
 use crate::text::format::{FormatArguments, Literal};
 use crate::text::number::Number;
 use crate::text::pack::PackArguments;
@@ -27,6 +30,7 @@ pub fn open(module: Module<'_>) {
             "string.reverse",
             leaf!(|args| args.give(Vec::from_iter(args.at(0).bytes()?.iter().rev().copied()))),
         ),
+        ("string.dump", leaf!(dump)),
         ("string.rep", leaf!(repeat)),
         ("string.format", scoped!(format)),
         ("string.pack", leaf!(pack)),
@@ -65,6 +69,13 @@ fn coerce<O: Operation>(metatable: Module<'_>, event: Event) {
         let statements = [declare_x, declare_y, tree.return_values(&[result], None)];
         tree.block(&statements)
     }));
+}
+
+fn dump<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
+    let function: Gc<Function> = args.at(0).of_type("function")?;
+    let (origin, id) = Origin::of(function.prototype().as_ref())
+        .ok_or_else(|| args.cx.fault("unable to dump given function"))?;
+    args.give(large_string(args.cx, &crate::dump::write(origin, id, args.at(1).is_true()))?)
 }
 
 /// As in PUC Lua, the result is shorter than 2 GiB.

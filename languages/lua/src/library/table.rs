@@ -13,6 +13,7 @@ use crate::errors::attempt;
 use crate::lower::compile_as;
 use crate::meta::{Event, basic_type_name, metamethod};
 use crate::operations::{Integral, raw_equal};
+use crate::origin::Origin;
 use crate::table::{self, Table};
 
 pub fn open(module: Module<'_>) {
@@ -265,7 +266,7 @@ fn prepare_sort(call: &mut Invocation) -> Result<Root> {
         if !sort.is_nil() {
             return Ok(Source::Value(sort));
         }
-        let chunk = compile_as(cx, include_bytes!("sort.lua"), b"=[C]", true)
+        let chunk = compile_as(cx, Origin::new(b"=[C]", &include_bytes!("sort.lua")[..]), true)
             .map_err(|error| cx.fault(error))?;
         Ok(Source::Call(Function::new(cx, chunk, &[Value::NIL]).into_value(), Values::NONE))
     })?;

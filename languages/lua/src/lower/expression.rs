@@ -106,14 +106,35 @@ impl Lowering<'_, '_> {
 
     fn name_local(&mut self, value: Expr, id: LocalId) -> Expr {
         let local = &self.chunk[id];
-        let is_own = local.function == self.function.id && id != self.chunk.environment;
-        self.named(value, if is_own { "local" } else { "upvalue" }, local.name)
+        match (local.constant, local.function == Some(self.function.id), self.is_stripped) {
+            (Some(ast::Expr::String(text)), ..) => self.named(value, "constant", text),
+            (Some(_), ..) | (None, true, true) => value,
+            (None, true, false) => self.named(value, "local", local.name),
+            (None, false, false) => self.named(value, "upvalue", local.name),
+            (None, false, true) => {
+                self.tree.named(value, "upvalue", porcini::Symbol::new(self.cx, "?"))
+            }
+        }
     }
 
     pub(super) fn local(&mut self, id: LocalId) -> Expr {
-        let variable = self.variable(id);
-        let value = self.tree.load(variable);
+        let value = self.chunk[id].constant.and_then(|constant| self.literal(constant));
+        let value = value.unwrap_or_else(|| {
+            let variable = self.variable(id);
+            self.tree.load(variable)
+        });
         self.name_local(value, id)
+    }
+
+    fn literal(&mut self, expression: ast::Expr) -> Option<Expr> {
+        Some(match expression {
+            ast::Expr::Nil => self.tree.nil(),
+            ast::Expr::Boolean(value) => self.tree.constant(value),
+            ast::Expr::Integer(value) => self.tree.constant(value),
+            ast::Expr::Float(value) => self.tree.constant(value),
+            ast::Expr::String(text) => self.string(text),
+            _ => return None,
+        })
     }
 
     /// Loads a variable that holds an expression's value, under the expression's name.
@@ -125,11 +146,7 @@ impl Lowering<'_, '_> {
     fn leaf(&mut self, id: ExprId, results: Results) -> Expr {
         let line = self.chunk.expression_line(id);
         let value = match self.chunk[id] {
-            ast::Expr::Nil => self.tree.nil(),
-            ast::Expr::Boolean(value) => self.tree.constant(value),
-            ast::Expr::Integer(value) => self.tree.constant(value),
-            ast::Expr::Float(value) => self.tree.constant(value),
-            ast::Expr::String(text) => self.string(text),
+            expression if let Some(literal) = self.literal(expression) => literal,
             ast::Expr::Local(local) => return self.local(local),
             ast::Expr::Function(function) => self.function(function, "".into()),
             ast::Expr::Table(fields) => self.constructor(fields, line, &[]),
@@ -212,7 +229,11 @@ impl Lowering<'_, '_> {
     ) -> Expr {
         let (method, mut statements) = (self.chunk[method], Vec::new());
         let variable = match self.chunk[method.receiver] {
-            ast::Expr::Local(local) if !self.chunk[local].captured => self.variable(local),
+            ast::Expr::Local(local)
+                if !self.chunk[local].captured && self.chunk[local].constant.is_none() =>
+            {
+                self.variable(local)
+            }
             _ => self.hold(receiver, &mut statements),
         };
         let receiver = self.reload(variable, method.receiver);

@@ -8,8 +8,9 @@ mod statement;
 use porcini::{Cx, Expr, Gc, Label, Prototype, Signature, Symbol, Tree, Variable};
 
 use crate::LUA;
-use crate::syntax::ast::{self, Chunk, FunctionId, LabelId, LocalId, StrId};
-use crate::syntax::{chunk_id, parse};
+use crate::origin::Origin;
+use crate::syntax::ast::{self, Chunk, Form, FunctionId, LabelId, LocalId, StrId};
+use crate::syntax::{chunk_id, parse_in};
 
 /// Compiles source text to a prototype that captures one variable, `_ENV`. The name is the chunk's,
 /// such as `@file.lua`. An error is the message for `load` to give.
@@ -18,40 +19,42 @@ pub fn compile<'gc>(
     source: &[u8],
     name: &[u8],
 ) -> Result<Gc<'gc, Prototype<'gc>>, Vec<u8>> {
-    compile_as(cx, source, name, false)
+    compile_as(cx, Origin::new(name, source), false)
 }
 
-/// As [`compile`]. With `builtin`, its functions count as part of the library.
-pub(crate) fn compile_as<'gc>(
-    cx: Cx<'gc>,
-    source: &[u8],
-    name: &[u8],
+/// As [`compile`], to a prototype that captures the upvalues of the source's setting. With
+/// `builtin`, its functions count as part of the library.
+pub(crate) fn compile_as(
+    cx: Cx<'_>,
+    origin: Origin,
     builtin: bool,
-) -> Result<Gc<'gc, Prototype<'gc>>, Vec<u8>> {
-    let short_name = chunk_id(name);
-    let short_name = String::from_utf8_lossy(&short_name);
-    let located =
-        |line: u32, message: &[u8]| [format!("{short_name}:{line}: ").as_bytes(), message].concat();
-    let chunk = parse(source).map_err(|error| located(error.line, &error.message))?;
-    let mut tree = Tree::new(cx, &LUA, &short_name);
-    tree.set_origin(name);
-    let environment = tree.variable();
+) -> Result<Gc<'_, Prototype<'_>>, Vec<u8>> {
+    let short_name = chunk_id(&origin.name);
+    let located = |line: u32, message: &[u8]| {
+        [&short_name, format!(":{line}: ").as_bytes(), message].concat()
+    };
+    let chunk = parse_in(&origin.text, &origin.setting);
+    let chunk = chunk.map_err(|error| located(error.line, &error.message))?;
     let mut lowering = Lowering {
         cx,
         chunk: &chunk,
-        tree,
+        tree: Tree::new(cx, &LUA, &String::from_utf8_lossy(&short_name)),
         builtin,
+        is_stripped: origin.is_stripped,
         symbols: vec![None; chunk.string_count()],
         variables: vec![None; chunk.local_count()],
         labels: vec![None; chunk.label_count()],
         function: FunctionState { id: chunk.main, varargs: None, loop_exit: None },
     };
-    lowering.variables[chunk.environment.index()] = Some(environment);
-    let main = lowering.function(chunk.main, "main chunk".into());
-    lowering
-        .tree
-        .finish(main, &[environment])
-        .map_err(|error| located(error.line, error.message.as_bytes()))
+    let name = if origin.setting.form == Form::Block { "main chunk" } else { "" };
+    cx.charge(origin.text.len());
+    lowering.tree.set_origin(origin);
+    let upvalues: Vec<Variable> =
+        chunk.upvalues(chunk.main).map(|local| lowering.variable(local)).collect();
+    let main = lowering.function(chunk.main, name.into());
+    let tree = lowering.tree;
+    drop(chunk);
+    tree.finish(main, &upvalues).map_err(|error| located(error.line, error.message.as_bytes()))
 }
 
 struct Lowering<'a, 'gc> {
@@ -59,6 +62,7 @@ struct Lowering<'a, 'gc> {
     chunk: &'a Chunk,
     tree: Tree<'gc>,
     builtin: bool,
+    is_stripped: bool,
     symbols: Vec<Option<Symbol<'gc>>>,
     variables: Vec<Option<Variable>>,
     labels: Vec<Option<Label>>,
@@ -114,8 +118,13 @@ impl<'gc> Lowering<'_, 'gc> {
             std::mem::replace(&mut self.function, FunctionState { id, varargs, loop_exit: None });
         let body = self.block(body);
         self.function = outer;
-        let signature =
-            Signature { name, line: first_line, variadic: is_vararg, builtin: self.builtin };
+        let signature = Signature {
+            name,
+            line: first_line,
+            variadic: is_vararg,
+            builtin: self.builtin,
+            key: id.index() as u32,
+        };
         self.tree.at(first_line).end_function(signature, &variables, body)
     }
 

@@ -141,8 +141,7 @@ arithmetic! {
         if b == 0 {
             return Err(by_zero(cx, "attempt to divide by zero"));
         }
-        let quotient = a.wrapping_div(b);
-        Ok(if a ^ b < 0 && quotient.wrapping_mul(b) != a { quotient - 1 } else { quotient })
+        Ok(floor_quotient(a, b))
     } else {
         (a / b).floor()
     }
@@ -151,12 +150,27 @@ arithmetic! {
         if b == 0 {
             return Err(by_zero(cx, "attempt to perform 'n%0'"));
         }
-        let remainder = a.wrapping_rem(b);
-        Ok(if remainder ^ b < 0 && remainder != 0 { remainder + b } else { remainder })
+        Ok(floor_remainder(a, b))
     } else {
         let remainder = a % b;
         if remainder != 0.0 && (remainder < 0.0) != (b < 0.0) { remainder + b } else { remainder }
     }
+}
+
+/// `a // b`, where `b` is not zero.
+#[staged]
+#[inline]
+pub fn floor_quotient(a: i64, b: i64) -> i64 {
+    let quotient = a.wrapping_div(b);
+    if a ^ b < 0 && quotient.wrapping_mul(b) != a { quotient - 1 } else { quotient }
+}
+
+/// `a % b`, where `b` is not zero.
+#[staged]
+#[inline]
+pub fn floor_remainder(a: i64, b: i64) -> i64 {
+    let remainder = a.wrapping_rem(b);
+    if remainder ^ b < 0 && remainder != 0 { remainder + b } else { remainder }
 }
 
 #[boundary(pure, cold)]
@@ -194,7 +208,7 @@ macro_rules! bitwise {
         #[operation]
         impl $name {
             #[specialization]
-            fn integers($a: i64, $b: i64) -> i64 $integers
+            pub fn integers($a: i64, $b: i64) -> i64 $integers
 
             #[specialization(replaces = integers)]
             fn numbers(a: Integral, b: Integral) -> i64 {

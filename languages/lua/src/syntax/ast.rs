@@ -13,10 +13,8 @@ use std::ops::Index;
 /// A parsed source file or string.
 #[derive(Debug, Default)]
 pub struct Chunk {
-    /// The vararg function whose body is the whole source.
+    /// The function that the whole source defines.
     pub main: FunctionId,
-    /// The outermost `_ENV`, which behaves as a local of [`Chunk::main`].
-    pub environment: LocalId,
     pub(super) strings: StringPool,
     pub(super) expressions: Vec<Expr>,
     pub(super) expression_lines: Vec<u32>,
@@ -43,6 +41,12 @@ impl Chunk {
     /// The line to report when `statement` itself fails, as a store or a loop's set-up can.
     pub fn statement_line(&self, statement: StmtId) -> u32 {
         self.statement_lines[statement.index()]
+    }
+
+    /// The variables from outside a function that it uses, in the order of their first mention.
+    pub fn upvalues(&self, function: FunctionId) -> impl Iterator<Item = LocalId> {
+        let outer = self[self[function].outer].iter().copied();
+        outer.filter(|&local| self[local].constant.is_none())
     }
 
     /// One more than the greatest [`StrId::index`].
@@ -203,7 +207,7 @@ pub type Block = List<StmtId>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs, reason = "each variant describes its fields")]
 pub enum Stmt {
-    /// `local locals = values`, where `values` may be empty.
+    /// `local locals = values`, where either may be empty. Constant locals are left out.
     Local { locals: List<LocalId>, values: List<ExprId> },
     /// `local function`, whose local is in scope inside the function.
     LocalFunction { local: LocalId, function: FunctionId },
@@ -276,17 +280,40 @@ pub struct Function {
     pub first_line: u32,
     /// The line of the closing `end`, or of the main function's last token.
     pub last_line: u32,
+    /// Its upvalues, and the constant locals from outside it that it uses.
+    pub outer: List<LocalId>,
+    /// What its text consists of.
+    pub form: Form,
+    /// The offsets at which its text starts and ends.
+    pub text: (u32, u32),
+    /// The line on which its text starts.
+    pub text_line: u32,
+}
+
+/// What the text of a function consists of.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Form {
+    /// Statements: it is a vararg function, such as a file's.
+    #[default]
+    Block,
+    /// All from the parenthesis before its parameters to its `end`.
+    Function,
+    /// The same, with `self` as a hidden first parameter.
+    Method,
 }
 
 /// A local variable, parameter or loop variable, and how the chunk uses it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Local {
     /// The name as declared.
     pub name: StrId,
     /// The attribute as declared.
     pub attribute: Option<Attribute>,
-    /// The function that declares it.
-    pub function: FunctionId,
+    /// The function that declares it, unless it comes from outside the chunk.
+    pub function: Option<FunctionId>,
+    /// The literal that it stands for, if it is a `<const>` whose value is known while parsing. It
+    /// is then no variable at all.
+    pub constant: Option<Expr>,
     /// Whether any assignment targets it.
     pub reassigned: bool,
     /// Whether a nested function refers to it.
@@ -333,6 +360,10 @@ impl<T> List<T> {
         let start = store.len();
         store.extend(items);
         Self { start: start as u32, len: (store.len() - start) as u32, item: PhantomData }
+    }
+
+    pub(super) fn without_last(self) -> Self {
+        Self { len: self.len - 1, ..self }
     }
 
     /// The number of items.
@@ -393,7 +424,7 @@ macro_rules! ids {
         pub struct $id(u32);
 
         impl $id {
-            pub(super) fn new(index: usize) -> Self {
+            pub(crate) fn new(index: usize) -> Self {
                 Self(index as u32)
             }
 

@@ -9,9 +9,10 @@ use crate::text::{MAX_CODE_POINT, is_space, write_utf8};
 
 pub(super) struct Lexer<'a> {
     source: &'a [u8],
-    position: usize,
-    /// Where the latest token starts.
-    start: usize,
+    /// Where the latest token ends.
+    pub(super) position: usize,
+    /// Where it starts.
+    pub(super) start: usize,
     /// The line on which the latest token ends.
     pub(super) line: u32,
     pub(super) strings: Interner,
@@ -126,7 +127,7 @@ impl<'a> Lexer<'a> {
         SyntaxError::near(self.line, message, self.lexeme())
     }
 
-    fn lexeme(&self) -> &'a [u8] {
+    pub(super) fn lexeme(&self) -> &'a [u8] {
         &self.source[self.start..self.position]
     }
 

@@ -4,6 +4,7 @@
 //! words and places as PUC Lua does.
 
 pub mod ast;
+mod excerpt;
 mod interner;
 mod jumps;
 mod lexer;
@@ -14,6 +15,7 @@ mod source;
 mod tests;
 mod token;
 
+pub use excerpt::{Literal, Setting, excerpt};
 pub use source::{chunk_id, skip_file_prefix};
 
 /// The longest source whose nodes, lines and string offsets are sure to fit in 32 bits.
@@ -21,10 +23,15 @@ const MAX_SOURCE_LENGTH: usize = i32::MAX as usize;
 
 /// Parses a whole chunk.
 pub fn parse(source: &[u8]) -> Result<ast::Chunk, SyntaxError> {
+    parse_in(source, &Setting::default())
+}
+
+/// Parses the text of a function that has been taken out of its chunk.
+pub fn parse_in(source: &[u8], setting: &Setting) -> Result<ast::Chunk, SyntaxError> {
     let parsed = if source.len() > MAX_SOURCE_LENGTH {
         Err(SyntaxError::new(1, format!("chunk is too long (limit is {MAX_SOURCE_LENGTH} bytes)")))
     } else {
-        parser::parse_chunk(source)
+        parser::parse_chunk(source, setting)
     };
     parsed.map_err(|error| *error)
 }

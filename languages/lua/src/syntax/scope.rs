@@ -3,10 +3,10 @@
 //! The locals in scope form one stack across all open functions. Each name points at its
 //! innermost binding and each binding at the one it hides, so a lookup takes constant time.
 
-use super::ast::{FunctionId, Local, LocalId, StrId};
+use super::ast::{Expr, FunctionId, Local, LocalId, StrId};
 
 const MAX_LOCALS: usize = 200;
-const MAX_UPVALUES: usize = 255;
+pub(super) const MAX_UPVALUES: usize = 255;
 
 /// A function needs more of something than Lua allows. Holds the message.
 pub(super) struct LimitExceeded(pub(super) String);
@@ -24,17 +24,8 @@ pub(super) struct Scopes {
 struct Binding {
     local: LocalId,
     hides: Option<u32>,
-    /// The depth of the innermost open function that declares or captures the local.
+    /// The depth of the innermost open function that declares or uses the local.
     reaches: usize,
-    constant: Option<Constant>,
-}
-
-/// The kind of a value that is known while parsing. A `<const>` local that holds one does not
-/// count as an upvalue.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Constant {
-    Number,
-    Other,
 }
 
 struct OpenFunction {
@@ -42,8 +33,10 @@ struct OpenFunction {
     first_line: u32,
     /// How many locals count towards the limit, including those not yet in scope.
     slots: usize,
-    /// The positions of the bindings that it captures.
-    upvalues: Vec<usize>,
+    /// The positions of the outer bindings that it uses.
+    outer: Vec<usize>,
+    /// How many of those are not constants.
+    upvalues: usize,
 }
 
 impl OpenFunction {
@@ -66,14 +59,20 @@ pub(super) struct ScopeStart {
 
 impl Scopes {
     pub(super) fn open_function(&mut self, id: FunctionId, first_line: u32) {
-        self.functions.push(OpenFunction { id, first_line, slots: 0, upvalues: Vec::new() });
+        self.functions.push(OpenFunction {
+            id,
+            first_line,
+            slots: 0,
+            outer: Vec::new(),
+            upvalues: 0,
+        });
     }
 
-    pub(super) fn close_function(&mut self) {
+    /// Ends the innermost function, and gives the outer locals that it has used.
+    pub(super) fn close_function(&mut self) -> impl Iterator<Item = LocalId> {
         let function = self.functions.pop().expect("a function is open");
-        for position in function.upvalues {
-            self.bindings[position].reaches -= 1;
-        }
+        function.outer.iter().for_each(|&position| self.bindings[position].reaches -= 1);
+        function.outer.into_iter().map(|position| self.bindings[position].local)
     }
 
     /// The innermost open function.
@@ -113,7 +112,8 @@ impl Scopes {
         self.locals.push(Local {
             name,
             attribute: None,
-            function: self.function(),
+            function: Some(self.function()),
+            constant: None,
             reassigned: false,
             captured: false,
             assigned_fields: Vec::new(),
@@ -121,14 +121,22 @@ impl Scopes {
         LocalId::new(self.locals.len() - 1)
     }
 
+    /// Brings into scope a variable or a constant from outside the chunk.
+    pub(super) fn bind_outer(&mut self, name: StrId, constant: Option<Expr>) {
+        let id = self.declare(name);
+        let local = &mut self.locals[id.index()];
+        (local.function, local.constant, local.captured) = (None, constant, true);
+        self.bind(id);
+    }
+
     /// Brings `local` into scope.
-    pub(super) fn bind(&mut self, local: LocalId, constant: Option<Constant>) {
+    pub(super) fn bind(&mut self, local: LocalId) {
         let name = self.locals[local.index()].name.index();
         if name >= self.innermost.len() {
             self.innermost.resize(name + 1, None);
         }
         let hides = self.innermost[name].replace(self.bindings.len() as u32);
-        self.bindings.push(Binding { local, hides, reaches: self.depth(), constant });
+        self.bindings.push(Binding { local, hides, reaches: self.depth() });
     }
 
     fn position(&self, name: StrId) -> Option<usize> {
@@ -140,23 +148,18 @@ impl Scopes {
         let Some(position) = self.position(name) else { return Ok(None) };
         let depth = self.depth();
         let binding = &mut self.bindings[position];
-        if binding.reaches < depth {
-            self.locals[binding.local.index()].captured = true;
-        }
-        while binding.reaches < depth && binding.constant.is_none() {
+        let local = &mut self.locals[binding.local.index()];
+        while binding.reaches < depth {
+            local.captured = true;
             binding.reaches += 1;
             let function = &mut self.functions[binding.reaches];
-            function.upvalues.push(position);
-            if function.upvalues.len() > MAX_UPVALUES {
+            function.outer.push(position);
+            function.upvalues += usize::from(local.constant.is_none());
+            if function.upvalues > MAX_UPVALUES {
                 return Err(function.too_many("upvalues", MAX_UPVALUES));
             }
         }
         Ok(Some(binding.local))
-    }
-
-    /// What `local`, which its name must resolve to, is known to hold.
-    pub(super) fn constant(&self, local: LocalId) -> Option<Constant> {
-        self.bindings[self.position(self.locals[local.index()].name)?].constant
     }
 
     /// The oldest local in scope that was declared no earlier than `first`.
@@ -169,7 +172,7 @@ impl Scopes {
         let function = self.function();
         let local = &mut self.locals[local.index()];
         let fields = &mut local.assigned_fields;
-        if local.function == function
+        if local.function == Some(function)
             && fields.len() < Local::MAX_ASSIGNED_FIELDS
             && !fields.contains(&name)
         {

@@ -28,7 +28,7 @@ fn show(chunk: &Chunk, expression: ExprId) -> String {
     match chunk[expression] {
         Expr::String(string) => format!("'{}'", text(string)),
         Expr::Local(local) => format!("#{}", local.index()),
-        Expr::Global { environment, name } if environment == chunk.environment => {
+        Expr::Global { environment, name } if chunk[environment].function.is_none() => {
             text(name).to_string()
         }
         Expr::Global { environment, name } => format!("#{}:{}", environment.index(), text(name)),
@@ -128,7 +128,7 @@ fn locals_record_their_uses() {
     assert_eq!(fields, [b"a", b"b"]);
     assert_eq!([t.captured, t.reassigned, n.captured, n.reassigned], [true, false, false, true]);
     assert_eq!(&chunk[receiver.name], b"self");
-    let method = chunk[receiver.function];
+    let method = chunk[receiver.function.unwrap()];
     assert_eq!((method.parameters.len(), method.first_line, method.last_line), (1, 1, 2));
     let Stmt::Assign { targets, .. } = statements(&chunk)[3] else { panic!("no assignment") };
     assert!(matches!(chunk[targets], [Target::Member { .. }]));

@@ -3,9 +3,10 @@
 use super::Parser;
 use crate::syntax::Parsed;
 use crate::syntax::ast::{
-    BinaryOperator, Expr, ExprId, Field, List, LocalId, Method, MethodId, StrId, UnaryOperator,
+    BinaryOperator, Expr, ExprId, Field, Form, List, LocalId, Method, MethodId, StrId,
+    UnaryOperator,
 };
-use crate::syntax::scope::{Constant, LimitExceeded};
+use crate::syntax::scope::LimitExceeded;
 use crate::syntax::token::{Fixed, Token};
 use crate::text::number::Number;
 
@@ -140,7 +141,7 @@ impl Parser<'_> {
             Token::Fixed(Fixed::OpenBrace) => return self.table(),
             Token::Fixed(Fixed::Function) => {
                 self.advance()?;
-                let function = self.function_body(self.line(), false)?;
+                let function = self.function_body(self.line(), Form::Function)?;
                 return Ok(self.add_expression(Expr::Function(function), self.previous_line));
             }
             _ => return self.suffixed(),
@@ -217,7 +218,8 @@ impl Parser<'_> {
         if let Some(local) = self.resolve(name)? {
             return Ok(self.add_expression(Expr::Local(local), self.previous_line));
         }
-        let environment = self.resolve(self.environment_name)?.expect("_ENV is always in scope");
+        let environment = self.resolve(self.environment_name)?;
+        let environment = environment.ok_or_else(|| self.error("no _ENV is in scope"))?;
         Ok(self.add_read(Expr::Global { environment, name }))
     }
 
@@ -350,35 +352,5 @@ impl Parser<'_> {
         if self.unsettled.take() == Some(expression) {
             self.chunk.expression_lines[expression.index()] = self.previous_line;
         }
-    }
-
-    /// The kind of value of an expression made only of literals and constant locals.
-    pub(super) fn constant(&self, mut expression: ExprId) -> Option<Constant> {
-        use BinaryOperator::*;
-        let mut needs_number = false;
-        let innermost = loop {
-            expression = match self.chunk[expression] {
-                Expr::Integer(_) | Expr::Float(_) => break Constant::Number,
-                Expr::Nil | Expr::Boolean(_) | Expr::String(_) => break Constant::Other,
-                Expr::Local(local) => break self.scopes.constant(local)?,
-                Expr::Unary { operator: UnaryOperator::Not, operand } => {
-                    break self.constant(operand).and(Some(Constant::Other))?;
-                }
-                Expr::Unary {
-                    operator: UnaryOperator::Negate | UnaryOperator::BitNot,
-                    operand,
-                } => operand,
-                Expr::Binary {
-                    operator:
-                        Add | Subtract | Multiply | Divide | FloorDivide | Modulo | Power | BitAnd
-                        | BitOr | BitXor | ShiftLeft | ShiftRight,
-                    left,
-                    right,
-                } if self.constant(right) == Some(Constant::Number) => left,
-                _ => return None,
-            };
-            needs_number = true;
-        };
-        (!needs_number || innermost == Constant::Number).then_some(innermost)
     }
 }

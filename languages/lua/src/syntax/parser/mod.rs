@@ -3,25 +3,28 @@
 //! The items of an unfinished list wait on a stack, since lists nest, and move to the chunk
 //! together once the list ends.
 
+mod constant;
 mod expression;
 mod statement;
 
 use std::borrow::Cow;
 use std::mem;
 
-use super::ast::{Block, Chunk, ExprId, Field, Function, FunctionId, List, LocalId, StmtId, StrId};
+use super::ast::{
+    Block, Chunk, Expr, ExprId, Field, Form, Function, FunctionId, List, LocalId, StmtId, StrId,
+};
 use super::jumps::Jumps;
 use super::lexer::Lexer;
-use super::scope::{LimitExceeded, Scopes};
+use super::scope::{LimitExceeded, MAX_UPVALUES, Scopes};
 use super::token::{Fixed, Token};
-use super::{Parsed, SyntaxError};
+use super::{Literal, Parsed, Setting, SyntaxError};
 
 /// How deep statements and expressions may nest.
 const MAX_NESTING: usize = 200;
 
-pub(super) fn parse_chunk(source: &[u8]) -> Parsed<Chunk> {
+pub(super) fn parse_chunk(source: &[u8], setting: &Setting) -> Parsed<Chunk> {
     let mut parser = Parser::new(source);
-    parser.main_function()?;
+    parser.main_function(setting)?;
     let Parser { chunk, lexer, scopes, .. } = parser;
     Ok(Chunk { strings: lexer.strings.into_pool(), locals: scopes.locals, ..chunk })
 }
@@ -32,6 +35,8 @@ struct Parser<'a> {
     lookahead: Option<Token>,
     /// The line on which the last consumed token ends.
     previous_line: u32,
+    /// The offset at which it ends.
+    previous_end: usize,
     nesting: usize,
     chunk: Chunk,
     scopes: Scopes,
@@ -53,6 +58,7 @@ impl<'a> Parser<'a> {
             token: Token::EndOfSource,
             lookahead: None,
             previous_line: 1,
+            previous_end: 0,
             nesting: 0,
             chunk: Chunk::default(),
             scopes: Scopes::default(),
@@ -64,32 +70,60 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn main_function(&mut self) -> Parsed<()> {
-        let main = self.open_function(0);
-        self.chunk.main = main;
-        self.chunk.functions[main.index()].is_vararg = true;
-        self.chunk.environment = self.scopes.declare(self.environment_name);
-        self.scopes.bind(self.chunk.environment, None);
+    fn main_function(&mut self, setting: &Setting) -> Parsed<()> {
+        let upvalues = setting.outer.iter().filter(|(_, constant)| constant.is_none());
+        if upvalues.count() > MAX_UPVALUES {
+            return Err(self.rule_error(format!("too many upvalues (limit is {MAX_UPVALUES})")));
+        }
+        (self.lexer.line, self.previous_line) = (setting.text_line, setting.text_line);
+        let main = self.open_function(setting.first_line, setting.form);
+        for (name, constant) in &setting.outer {
+            let constant = constant.as_ref().map(|constant| self.literal(constant));
+            self.scopes.bind_outer(self.lexer.strings.intern(name), constant);
+        }
+        let outer = self.locals_since(LocalId::new(0));
         self.advance()?;
-        let body = self.block()?;
+        let body = self.function_text(main)?;
         if self.token != Token::EndOfSource {
             return Err(self.error("<eof> expected"));
         }
-        self.close_function(body)
+        self.close_function(body)?;
+        (self.chunk.main, self.chunk.functions[main.index()].outer) = (main, outer);
+        Ok(())
+    }
+
+    fn literal(&mut self, literal: &Literal) -> Expr {
+        match *literal {
+            Literal::Nil => Expr::Nil,
+            Literal::Boolean(value) => Expr::Boolean(value),
+            Literal::Integer(value) => Expr::Integer(value),
+            Literal::Float(value) => Expr::Float(value),
+            Literal::String(ref bytes) => Expr::String(self.lexer.strings.intern(bytes)),
+        }
     }
 
     /// Parses from a function's parameter list to its `end`.
-    fn function_body(&mut self, first_line: u32, is_method: bool) -> Parsed<FunctionId> {
-        let id = self.open_function(first_line);
+    fn function_body(&mut self, first_line: u32, form: Form) -> Parsed<FunctionId> {
+        let id = self.open_function(first_line, form);
         let outer_jumps = mem::take(&mut self.jumps);
-        let scope = self.scopes.open_scope();
-        self.parameters(id, is_method)?;
-        let body = self.block()?;
-        self.expect_closing(Fixed::End, Fixed::Function, first_line)?;
-        self.scopes.close_scope(scope);
+        let body = self.function_text(id)?;
         self.close_function(body)?;
         self.jumps = outer_jumps;
         Ok(id)
+    }
+
+    fn function_text(&mut self, id: FunctionId) -> Parsed<Block> {
+        let Function { form, first_line, .. } = self.chunk[id];
+        if form == Form::Block {
+            self.chunk.functions[id.index()].is_vararg = true;
+            return self.block();
+        }
+        let scope = self.scopes.open_scope();
+        self.parameters(id, form == Form::Method)?;
+        let body = self.block()?;
+        self.expect_closing(Fixed::End, Fixed::Function, first_line)?;
+        self.scopes.close_scope(scope);
+        Ok(body)
     }
 
     fn parameters(&mut self, function: FunctionId, is_method: bool) -> Parsed<()> {
@@ -117,9 +151,16 @@ impl<'a> Parser<'a> {
         self.expect(Fixed::CloseParen)
     }
 
-    fn open_function(&mut self, first_line: u32) -> FunctionId {
+    /// Starts a function whose text begins at the current token.
+    fn open_function(&mut self, first_line: u32, form: Form) -> FunctionId {
         let id = FunctionId::new(self.chunk.functions.len());
-        self.chunk.functions.push(Function { first_line, ..Function::default() });
+        self.chunk.functions.push(Function {
+            first_line,
+            form,
+            text: (self.lexer.start as u32, 0),
+            text_line: self.line(),
+            ..Function::default()
+        });
         self.scopes.open_function(id, first_line);
         id
     }
@@ -134,8 +175,8 @@ impl<'a> Parser<'a> {
         }
         let function = &mut self.chunk.functions[self.scopes.function().index()];
         function.body = body;
-        function.last_line = self.previous_line;
-        self.scopes.close_function();
+        (function.last_line, function.text.1) = (self.previous_line, self.previous_end as u32);
+        function.outer = List::append(&mut self.chunk.local_lists, self.scopes.close_function());
         Ok(())
     }
 
@@ -166,7 +207,7 @@ impl<'a> Parser<'a> {
 
     fn bind_all(&mut self, locals: List<LocalId>) {
         for &local in &self.chunk[locals] {
-            self.scopes.bind(local, None);
+            self.scopes.bind(local);
         }
     }
 
@@ -187,7 +228,7 @@ impl<'a> Parser<'a> {
     }
 
     fn advance(&mut self) -> Parsed<()> {
-        self.previous_line = self.line();
+        (self.previous_line, self.previous_end) = (self.line(), self.lexer.position);
         self.token = match self.lookahead.take() {
             Some(token) => token,
             None => self.lexer.next_token()?,

@@ -3,7 +3,7 @@
 use super::Parser;
 use crate::syntax::Parsed;
 use crate::syntax::ast::{
-    Attribute, Block, Branch, Expr, ExprId, Label, LabelId, List, Stmt, StmtId, StrId, Target,
+    Attribute, Block, Branch, Expr, ExprId, Form, Label, LabelId, List, Stmt, StmtId, StrId, Target,
 };
 use crate::syntax::jumps::Jump;
 use crate::syntax::token::{Fixed, Token};
@@ -145,7 +145,7 @@ impl Parser<'_> {
         self.expect(Fixed::Comma)?;
         let limit = self.expression()?;
         let step = if self.eat(Fixed::Comma)? { Some(self.expression()?) } else { None };
-        self.scopes.bind(variable, None);
+        self.scopes.bind(variable);
         let do_line = self.line();
         let body = self.loop_body(Fixed::For, line)?;
         Ok((Stmt::NumericFor { variable, start, limit, step, body }, do_line))
@@ -175,7 +175,8 @@ impl Parser<'_> {
             path = self.member(path)?;
         }
         let target = self.take_target(path)?;
-        let function = self.function_body(line, is_method)?;
+        let form = if is_method { Form::Method } else { Form::Function };
+        let function = self.function_body(line, form)?;
         self.note_assignment(target)?;
         let value = self.add_expression(Expr::Function(function), self.previous_line);
         let targets = List::append(&mut self.chunk.targets, [target]);
@@ -188,8 +189,14 @@ impl Parser<'_> {
             return Ok((self.local_variables()?, self.previous_line));
         }
         let local = self.declare_next_name()?;
-        self.scopes.bind(local, None);
-        Ok((Stmt::LocalFunction { local, function: self.function_body(self.line(), false)? }, line))
+        self.scopes.bind(local);
+        Ok((
+            Stmt::LocalFunction {
+                local,
+                function: self.function_body(self.line(), Form::Function)?,
+            },
+            line,
+        ))
     }
 
     fn local_variables(&mut self) -> Parsed<Stmt> {
@@ -217,10 +224,12 @@ impl Parser<'_> {
             (Some(Attribute::Const), Some(&[value])) => self.constant(value),
             _ => None,
         };
-        for (position, &local) in self.chunk[locals].iter().enumerate() {
-            self.scopes.bind(local, constant.filter(|_| position == last));
-        }
-        Ok(Stmt::Local { locals, values })
+        self.scopes.locals[first.index() + last].constant = constant;
+        self.bind_all(locals);
+        Ok(match constant {
+            Some(_) => Stmt::Local { locals: locals.without_last(), values: values.without_last() },
+            None => Stmt::Local { locals, values },
+        })
     }
 
     fn attribute(&mut self) -> Parsed<Option<Attribute>> {
