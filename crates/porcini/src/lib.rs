@@ -14,9 +14,9 @@ pub use porcini_heap::{
 pub use porcini_macros::{HeapType, Staged, Trace, boundary, instruction_set, operation, staged};
 pub use porcini_runtime::{
     Arguments, BranchProfile, BuildError, Call, ConditionProfile, Context, Control, Coroutine,
-    Counters, Error, Expr, Fault, Frame, Function, InstructionSet, IntoOutcome, Label, Language,
-    Name, Native, Operation, OperationInfo, Options, Outcome, Prototype, Result, Runtime, Scope,
-    Signature, Status, Stress, Subject, Thrown, Tree, TypeProfile, ValueProfile, Variable,
+    Counters, Error, Expr, Fault, Frame, Function, InstructionSet, Interrupter, IntoOutcome, Label,
+    Language, Name, Native, Operation, OperationInfo, Options, Outcome, Prototype, Result, Runtime,
+    Scope, Signature, Status, Stress, Subject, Thrown, Tree, TypeProfile, ValueProfile, Variable,
 };
 
 /// A new context. It compiles hot code if the options say so and this build has a compiler.

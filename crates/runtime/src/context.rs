@@ -5,6 +5,7 @@ use porcini_heap::{Collection, Cx, Heap, Root, Value, Values};
 use crate::error::rebrand;
 use crate::machine::Vm;
 use crate::machine::frames::Cursor;
+use crate::machine::interrupt::Interrupter;
 use crate::machine::tier::Compiler;
 use crate::{Counters, Error, Frame, Options, Result, Thrown};
 
@@ -26,6 +27,11 @@ impl Context {
     /// What it has done so far.
     pub fn counters(&self) -> &Counters {
         &self.0.counters
+    }
+
+    /// The handle through which other threads stop its guest.
+    pub fn interrupter(&self) -> Interrupter {
+        self.0.interrupter.clone()
     }
 
     /// Its heap.

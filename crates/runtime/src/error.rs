@@ -7,6 +7,7 @@ use porcini_heap::{Cx, Gc, HeapType, IntoValue, OutOfMemory, Root, Value};
 use porcini_macros::Staged;
 
 use crate::machine::Vm;
+use crate::machine::interrupt::Interrupter;
 use crate::{Coroutine, Function, Language};
 
 /// The result of anything that a guest error can end.
@@ -79,6 +80,12 @@ pub trait Runtime<'gc>: Copy {
     /// Ends the guest's run. No guest handler runs, and the host gets the reason.
     fn abort(self, reason: impl Any) -> Thrown;
 
+    /// The handle through which other threads stop this context's guest.
+    fn interrupter(self) -> &'gc Interrupter;
+
+    /// Raises the error of an abort or an interrupt that waits, as a safepoint would.
+    fn check_interrupt(self) -> Result<()>;
+
     /// Sends a caught error on its way again.
     fn rethrow(self, error: Error) -> Thrown;
 
@@ -118,6 +125,15 @@ impl<'gc> Runtime<'gc> for Cx<'gc> {
 
     fn abort(self, reason: impl Any) -> Thrown {
         Vm::of(self).fail(Pending::Abort(Box::new(reason)))
+    }
+
+    #[inline]
+    fn interrupter(self) -> &'gc Interrupter {
+        &Vm::of(self).interrupter
+    }
+
+    fn check_interrupt(self) -> Result<()> {
+        Vm::of(self).check_interrupt()
     }
 
     fn rethrow(self, error: Error) -> Thrown {

@@ -21,6 +21,7 @@ pub use error::{Error, Fault, Result, Runtime, Subject, Thrown};
 pub use function::{Arguments, Function, Native};
 pub use language::{InstructionSet, Language};
 pub use machine::frames::{Frame, Name};
+pub use machine::interrupt::Interrupter;
 pub use operation::profile::{BranchProfile, ConditionProfile, TypeProfile, ValueProfile};
 pub use operation::{Call, IntoOutcome, Operation, OperationInfo, Outcome};
 pub use options::{Counters, Options, Stress};

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::io::IsTerminal;
 use std::os::unix::ffi::OsStrExt;
 
-use porcini::{Cx, Error, IntoValue, Object, Result, Root, Scope, Value, Values};
+use porcini::{Cx, Error, IntoValue, Object, Result, Root, Runtime, Scope, Value, Values};
 
 use crate::library::arguments::{Invocation, Source, list_in};
 use crate::library::base::{self, VERSION};
@@ -222,6 +222,7 @@ impl Session<'_, '_> {
         prepare: impl for<'gc> FnOnce(Cx<'gc>) -> (Value<'gc>, Values<'gc>),
     ) -> Result<Root, Stop> {
         let outcome = self.scope.call(|cx| {
+            cx.interrupter().catch_ctrl_c();
             let (callee, arguments) = prepare(cx);
             Ok((self.protected_call.get(cx), arguments.after(cx, &[callee, self.handler.get(cx)])))
         });

@@ -8,6 +8,7 @@ pub mod calls;
 pub mod dispatch;
 pub mod driver;
 pub mod frames;
+pub mod interrupt;
 mod safepoint;
 pub mod tier;
 mod unwind;
@@ -26,6 +27,7 @@ use crate::prototype::Source;
 use crate::{Counters, Options, Thrown};
 use driver::Step;
 use frames::Marker;
+use interrupt::Interrupter;
 use tier::{Compiler, Thresholds};
 
 /// The most registers that a frame has, or a compiled frame with all that it inlines.
@@ -54,6 +56,7 @@ pub struct Vm {
     pub(crate) states: RefCell<Vec<Value<'static>>>,
     pub(crate) finalizer: RefCell<Option<Root>>,
     pub(crate) is_finalizing: Cell<bool>,
+    pub(crate) interrupter: Interrupter,
     /// The running coroutine and those that wait for it, outermost first.
     pub(crate) resumptions: RefCell<Vec<Resumption>>,
     /// How many calls from Rust into the guest are in progress.
@@ -73,8 +76,10 @@ pub struct Vm {
 
 impl Vm {
     pub(crate) fn new(options: Options, compiler: Option<Box<dyn Compiler>>) -> Box<Self> {
+        let heap = Heap::new(options.stress.gc);
         let vm = Box::new(Self {
-            heap: Heap::new(options.stress.gc),
+            interrupter: Interrupter::new(heap.poll().clone()),
+            heap,
             stack_limit: Cell::new(std::ptr::null_mut()),
             // SAFETY: the elements need no initialization.
             memory: unsafe {

@@ -1,7 +1,7 @@
-//! Safepoints: where the collector runs, compiled code is installed or discarded, and finalizers
-//! are called.
+//! Safepoints: where the collector runs, compiled code is installed or discarded, interrupts are
+//! served, and finalizers are called.
 
-use porcini_heap::{Collection, Trace, Values};
+use porcini_heap::{Collection, Trace, Value, Values};
 
 use super::Vm;
 use super::frames::{Cursor, Marker};
@@ -15,16 +15,27 @@ impl Vm {
         if !self.has_guest_work() {
             return Ok(());
         }
-        // SAFETY: that many values are there, and go back to the same place.
-        unsafe {
-            let cx = self.cx();
-            let parked = cx
-                .root(Values::from_slice(cx, std::slice::from_raw_parts(top.window(), in_flight)));
-            self.run_finalizers(top)?;
-            let parked = parked.get(cx).cast().unwrap_or(Values::NONE);
-            top.window().copy_from_nonoverlapping(parked.as_slice().as_ptr(), in_flight);
+        self.parking(top, in_flight, || {
+            self.serve_interrupts(top).inspect_err(|_| self.heap.poll().arm())?;
+            self.run_finalizers(top)
+        })
+    }
+
+    /// Runs code that may push frames or collect, while values at the top frame's window are live.
+    pub(crate) fn parking<R>(&self, top: Cursor, count: usize, action: impl FnOnce() -> R) -> R {
+        if count == 0 {
+            return action();
         }
-        Ok(())
+        let cx = self.cx();
+        // SAFETY: that many values are there.
+        let values = unsafe { std::slice::from_raw_parts(top.window(), count) };
+        // A lone value may itself be a list, so the list of them never has only one.
+        let parked = cx.root(Values::NONE.after(cx, &[values, &[Value::NIL]].concat()));
+        let result = action();
+        let parked = parked.get(cx).cast().unwrap_or(Values::NONE);
+        // SAFETY: they go back to the same place.
+        unsafe { top.window().copy_from_nonoverlapping(parked.as_slice().as_ptr(), count) };
+        result
     }
 
     /// The part of a safepoint that the guest cannot observe, so that compiled code may keep what
@@ -41,6 +52,7 @@ impl Vm {
 
     pub(super) fn has_guest_work(&self) -> bool {
         self.heap.has_ready_finalizers() && !self.is_finalizing.get()
+            || self.interrupter.has_requests()
     }
 
     pub(crate) fn collect(&self, top: Cursor, in_flight: usize, kind: Collection) {

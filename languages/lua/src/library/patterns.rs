@@ -1,8 +1,8 @@
 //! The functions of the `string` module that take patterns.
 
 use porcini::{
-    Arguments, Cx, Function, Gc, IntoValue, Native, Prototype, Result, Root, Runtime, Str, Tag,
-    Thrown, Value, Values,
+    Arguments, Cx, Function, Gc, Interrupter, IntoValue, Native, Prototype, Result, Root, Runtime,
+    Str, Tag, Thrown, Value, Values,
 };
 
 use super::arguments::{Args, Invocation, Source};
@@ -25,7 +25,8 @@ pub fn open(module: Module<'_>) {
 }
 
 fn malformed(cx: Cx<'_>, error: PatternError) -> Thrown {
-    cx.fault(error.to_string())
+    let stop = (error == PatternError::Interrupted).then(|| cx.check_interrupt());
+    stop.and_then(Result::err).unwrap_or_else(|| cx.fault(error.to_string()))
 }
 
 /// Some values, and captures after them.
@@ -57,6 +58,7 @@ fn find<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
         };
     }
     let mut matcher = Matcher::new(pattern.bytes(), subject.bytes());
+    matcher.stop_on(args.cx.interrupter().stop_flag());
     match matcher.find(from).map_err(|error| malformed(args.cx, error))? {
         Some(found) => {
             let bounds = [found.start + 1, found.end].map(|position| position.to_value(args.cx));
@@ -69,6 +71,7 @@ fn find<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
 fn first_match<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
     let (subject, pattern, from) = search_arguments(args)?;
     let mut matcher = Matcher::new(pattern.bytes(), subject.bytes());
+    matcher.stop_on(args.cx.interrupter().stop_flag());
     if from > subject.len()
         || matcher.find(from).map_err(|error| malformed(args.cx, error))?.is_none()
     {
@@ -90,6 +93,7 @@ fn next_match<'gc>(cx: Cx<'gc>, arguments: Arguments<'_, 'gc>) -> Result<Values<
     let [subject, pattern] = [0, 1].map(|index| captured::<Gc<Str>>(cx, arguments, index).bytes());
     let latest = Function::capture(arguments.callee, 3);
     let mut matcher = Matcher::without_anchor(pattern, subject);
+    matcher.stop_on(cx.interrupter().stop_flag());
     let found = match (latest.get(cx).cast::<i64>(), captured::<i64>(cx, arguments, 2) as usize) {
         (Some(end), _) => matcher.find_next(end as usize),
         (None, from) if from <= subject.len() => matcher.find(from),
@@ -105,9 +109,11 @@ fn next_match<'gc>(cx: Cx<'gc>, arguments: Arguments<'_, 'gc>) -> Result<Values<
 fn replace_matches(
     (subject, pattern): (&[u8], &[u8]),
     limit: i64,
+    interrupter: &Interrupter,
     mut replace: impl FnMut(&Matcher, &mut Vec<u8>) -> Result<bool>,
 ) -> Result<Result<(Vec<u8>, i64), PatternError>> {
     let mut matcher = Matcher::new(pattern, subject);
+    matcher.stop_on(interrupter.stop_flag());
     let (mut out, mut copied, mut count) = (Vec::new(), 0, 0);
     while count < limit {
         let found = match if count == 0 { matcher.find(0) } else { matcher.find_next(copied) } {
@@ -138,7 +144,7 @@ fn substitute(call: &mut Invocation) -> Result<Root> {
     let replaced = match kind {
         Tag::STRING | Tag::INT | Tag::FLOAT => call.with(|args| {
             let template = args.at(2).bytes()?;
-            replace_matches(texts(args)?, limit, |matcher, out| {
+            replace_matches(texts(args)?, limit, args.cx.interrupter(), |matcher, out| {
                 is_changed = true;
                 matcher
                     .expand(out, template)
@@ -150,7 +156,8 @@ fn substitute(call: &mut Invocation) -> Result<Root> {
             // Strings move while the guest runs.
             let (subject, pattern) =
                 call.with(|args| texts(args).map(|(a, b)| (a.to_vec(), b.to_vec())))?;
-            replace_matches((&subject, &pattern), limit, |matcher, out| {
+            let interrupter = call.scope.with(|cx| cx.interrupter().clone());
+            replace_matches((&subject, &pattern), limit, &interrupter, |matcher, out| {
                 look_up(call, matcher, out).inspect(|found| is_changed |= found)
             })
         }

@@ -5,6 +5,7 @@
 //! programs expect. Offsets are zero-based.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::byte_set::ByteSet;
 use super::number::write_integer;
@@ -37,6 +38,8 @@ pub enum PatternError {
     TooComplex,
     #[error("invalid use of '%' in replacement string")]
     InvalidReplacement,
+    #[error("interrupted!")]
+    Interrupted,
 }
 
 type Result<T> = std::result::Result<T, PatternError>;
@@ -65,6 +68,7 @@ pub struct Matcher<'a> {
     matched: Range<usize>,
     slots: [Slot; MAX_CAPTURES],
     slot_count: usize,
+    stop: &'a AtomicBool,
 }
 
 #[derive(Clone, Copy)]
@@ -87,7 +91,15 @@ impl<'a> Matcher<'a> {
     /// A matcher for which a leading `^` is an ordinary byte, as in `string.gmatch`.
     pub fn without_anchor(pattern: &'a [u8], subject: &'a [u8]) -> Self {
         let slots = [Slot::Open { start: 0 }; MAX_CAPTURES];
-        Self { pattern, subject, is_anchored: false, matched: 0..0, slots, slot_count: 0 }
+        static NEVER: AtomicBool = AtomicBool::new(false);
+        let (matched, stop) = (0..0, &NEVER);
+        Self { pattern, subject, is_anchored: false, matched, slots, slot_count: 0, stop }
+    }
+
+    /// Makes it give up once a flag is set.
+    #[inline]
+    pub fn stop_on(&mut self, flag: &'a AtomicBool) {
+        self.stop = flag;
     }
 
     /// Finds the first match that starts at or after `from`.
@@ -177,6 +189,9 @@ impl<'a> Matcher<'a> {
     ) -> Result<Option<usize>> {
         if depth == MAX_DEPTH {
             return Err(PatternError::TooComplex);
+        }
+        if self.stop.load(Ordering::Relaxed) {
+            return Err(PatternError::Interrupted);
         }
         let depth = depth + 1;
         while let Some(item) = Item::take(&mut pattern)? {

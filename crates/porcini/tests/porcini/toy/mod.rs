@@ -7,8 +7,8 @@ mod operations;
 use std::cell::Cell;
 
 use porcini::{
-    Context, Counters, Cx, Error, Fault, Frame, IntoValue, Language, Operation, Options, Runtime,
-    Str, Stress, Subject, Value, Values,
+    Context, Counters, Cx, Error, Fault, Frame, IntoValue, Language, Operation, Options, Root,
+    Runtime, Str, Stress, Subject, Value, Values,
 };
 
 use operations::{OTHER, TOY, Truth};
@@ -51,20 +51,25 @@ pub fn modes() -> [Options; 6] {
     ]
 }
 
-/// The value of a program's last form, or what it throws.
-pub fn run(context: &mut Context, source: &str) -> String {
+/// The value of a program's last form, or what ends it.
+pub fn try_run(context: &mut Context, source: &str) -> Result<Root, Error> {
     context.run(|scope| {
         let outcome = scope.call(|cx| {
             let main = front_end::compile(cx, &TOY_LANGUAGE, &[], &front_end::read(source));
             Ok((main.into_value(), Values::NONE))
         });
-        let (prefix, value) = match outcome.map_err(|thrown| scope.catch(thrown)) {
-            Ok(results) => ("", results),
-            Err(Error::Thrown(error)) => ("error: ", error),
-            Err(Error::Aborted(_)) => unreachable!("nothing aborts"),
-        };
-        scope.with(|cx| format!("{prefix}{}", library::show(&[value.get(cx)])))
+        outcome.map_err(|thrown| scope.catch(thrown))
     })
+}
+
+/// The text of that value, or of what it throws.
+pub fn run(context: &mut Context, source: &str) -> String {
+    let (prefix, value) = match try_run(context, source) {
+        Ok(results) => ("", results),
+        Err(Error::Thrown(error)) => ("error: ", error),
+        Err(Error::Aborted(_)) => unreachable!("nothing aborts"),
+    };
+    context.heap().enter(|cx| format!("{prefix}{}", library::show(&[value.get(cx)])))
 }
 
 /// Runs a program in every mode, and checks that each mode had its effect. Gives the counters of

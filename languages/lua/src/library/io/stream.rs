@@ -26,7 +26,11 @@ struct Duplex(BufWriter<File>);
 impl Read for Duplex {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.flush()?;
-        self.0.get_mut().read(buffer)
+        // The standard library would try again, and so leave a Ctrl-C unanswered.
+        self.0.get_mut().read(buffer).map_err(|error| match error.kind() {
+            io::ErrorKind::Interrupted => io::Error::other("Interrupted system call"),
+            _ => error,
+        })
     }
 }
 
