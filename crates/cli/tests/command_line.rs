@@ -257,7 +257,7 @@ fn lox_reports_each_mistake_and_runs_nothing() {
     let expected = Run { status: 65, output: String::new(), errors: errors.into() };
     assert_eq!(lox("print 1;\nvar = 2;\nprint é;\nprint", &[]), expected);
     assert_eq!(Sandbox::with(&[]).run(&["none.lox"]).status, 74);
-    assert_eq!(Sandbox::with(&[]).run(&["lox", "a", "b"]).status, 64);
+    assert_eq!(Sandbox::with(&[("a", "")]).run(&["lox", "a", "b"]).status, 64);
 }
 
 #[test]

@@ -3,6 +3,11 @@
 //! A language is a parser that builds a [`Tree`] of [`operation`]s, and a library of [`Function`]s.
 //! The manual in `docs/` covers staged Rust, operations and the heap.
 
+#[cfg(feature = "launcher")]
+mod launcher;
+
+#[cfg(feature = "launcher")]
+pub use launcher::{Command, Launcher, LineEditor};
 /// The bound of a type that staged code can hold. `#[derive(Staged)]` implements it.
 pub use porcini_graph::stage::Stage;
 pub use porcini_heap::{
@@ -17,6 +22,10 @@ pub use porcini_runtime::{
     Counters, Error, Expr, Fault, Frame, Function, InstructionSet, Interrupter, IntoOutcome, Label,
     Language, Name, Native, Operation, OperationInfo, Options, Outcome, Prototype, Result, Runtime,
     Scope, Signature, Status, Stress, Subject, Thrown, Tree, TypeProfile, ValueProfile, Variable,
+};
+pub use porcini_runtime::{
+    Console, Diagnostic, Exit, Failure, FailureKind, Section, Source, SourceKind, StackFrame,
+    StackTrace, SyntaxError, show,
 };
 
 /// A new context. It compiles hot code if the options say so and this build has a compiler.

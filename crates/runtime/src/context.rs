@@ -1,13 +1,15 @@
 //! Contexts, and the scope through which Rust code calls the guest.
 
-use porcini_heap::{Collection, Cx, Heap, Root, Value, Values};
+use std::io;
+
+use porcini_heap::{Collection, Cx, Heap, IntoValue, Root, Value, Values};
 
 use crate::error::rebrand;
 use crate::machine::Vm;
 use crate::machine::frames::Cursor;
 use crate::machine::interrupt::Interrupter;
 use crate::machine::tier::Compiler;
-use crate::{Counters, Error, Frame, Options, Result, Thrown};
+use crate::{Counters, Error, Failure, Frame, Language, Options, Result, Runtime, Source, Thrown};
 
 /// One heap with the machine that runs on it. Contexts share nothing.
 pub struct Context(Box<Vm>);
@@ -82,6 +84,31 @@ impl<'vm> Scope<'vm> {
     pub fn catch(&mut self, thrown: Thrown) -> Error {
         self.vm.note_catch_while_closing();
         self.vm.catch(self.host, thrown)
+    }
+
+    /// Describes a caught error, with the stack as it was where that was raised.
+    pub fn failure(&self, error: &Error) -> Failure {
+        self.vm.failure(error)
+    }
+
+    /// Compiles a source and runs it. The handle holds the [`Values`] that it gives.
+    pub fn evaluate(
+        &mut self,
+        language: &'static Language,
+        source: &Source,
+    ) -> Result<Root, Failure> {
+        let program = self.vm.cx().compile(language, source)?;
+        self.call(|_| Ok((rebrand(program.into_value()), Values::NONE))).map_err(|thrown| {
+            let error = self.catch(thrown);
+            self.failure(&error)
+        })
+    }
+
+    /// Writes out what each language and the console have buffered, and gives the first failure.
+    pub fn flush(&self) -> io::Result<()> {
+        let languages = self.vm.front.ready.borrow().clone();
+        let flushed = languages.iter().map(|language| self.with(language.flush));
+        flushed.fold(Ok(()), Result::and).and(self.vm.front.console.flush())
     }
 
     /// Collects now, and runs the finalizers of what died.

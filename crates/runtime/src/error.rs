@@ -2,13 +2,15 @@
 //! failure costs compiled code one test of a status.
 
 use std::any::Any;
+use std::fmt::Display;
+use std::rc::Rc;
 
 use porcini_heap::{Cx, Gc, HeapType, IntoValue, OutOfMemory, Root, Value};
 use porcini_macros::Staged;
 
 use crate::machine::Vm;
 use crate::machine::interrupt::Interrupter;
-use crate::{Coroutine, Function, Language};
+use crate::{Console, Coroutine, Failure, Function, Language, Source, SyntaxError};
 
 /// The result of anything that a guest error can end.
 pub type Result<T, E = Thrown> = std::result::Result<T, E>;
@@ -104,6 +106,33 @@ pub trait Runtime<'gc>: Copy {
 
     /// Whether the running code could yield.
     fn can_yield(self) -> bool;
+
+    /// The context's standard streams.
+    fn console(self) -> &'gc Rc<Console>;
+
+    /// Writes a line to standard output. A failure to do so is a fault.
+    fn print_line(self, text: impl Display) -> Result<()> {
+        writeln!(self.console(), "{text}")
+            .map_err(|error| self.fault(Failure::of_output(&error).message))
+    }
+
+    /// The languages whose source a guest may evaluate, from [`Options::languages`](crate::Options::languages).
+    fn languages(self) -> &'gc [&'static Language];
+
+    /// The one of [`Runtime::languages`] that has an id.
+    fn language(self, id: &str) -> Option<&'static Language> {
+        self.languages().iter().copied().find(|language| language.id == id)
+    }
+
+    /// Runs a language's [`set_up`](Language::set_up), unless it has run in this context.
+    fn set_up(self, language: &'static Language);
+
+    /// Sets a language up, and turns a source into a function that runs it.
+    fn compile(
+        self,
+        language: &'static Language,
+        source: &Source,
+    ) -> Result<Gc<'gc, Function<'gc>>, SyntaxError>;
 }
 
 impl<'gc> Runtime<'gc> for Cx<'gc> {
@@ -166,6 +195,32 @@ impl<'gc> Runtime<'gc> for Cx<'gc> {
             .borrow()
             .last()
             .is_some_and(|resumption| resumption.host_depth == vm.host_depth.get())
+    }
+
+    #[inline]
+    fn console(self) -> &'gc Rc<Console> {
+        &Vm::of(self).front.console
+    }
+
+    fn languages(self) -> &'gc [&'static Language] {
+        &Vm::of(self).options.languages
+    }
+
+    fn set_up(self, language: &'static Language) {
+        let ready = &Vm::of(self).front.ready;
+        if !ready.borrow().contains(&language) {
+            ready.borrow_mut().push(language);
+            (language.set_up)(self);
+        }
+    }
+
+    fn compile(
+        self,
+        language: &'static Language,
+        source: &Source,
+    ) -> Result<Gc<'gc, Function<'gc>>, SyntaxError> {
+        self.set_up(language);
+        (language.compile)(self, source)
     }
 }
 

@@ -1,30 +1,118 @@
 //! What the runtime needs to know about a language.
 
 use std::sync::OnceLock;
+use std::{fmt, io};
 
-use porcini_heap::{Cx, Value};
+use porcini_heap::{Cx, Gc, IntoValue, Str, Value, View};
 use rustc_hash::FxHashMap;
 
 use crate::bytecode::{FIRST_OPERATION, HANDLERS_PER_OPERATION};
 use crate::machine::Vm;
 use crate::machine::frames::Cursor;
-use crate::{Fault, Frame, OperationInfo, Result};
+use crate::{
+    Failure, Fault, Frame, Function, Name, OperationInfo, Result, Runtime, Source, Subject,
+    SyntaxError,
+};
 
-/// A guest language. Each is a `static`.
+/// A guest language. Each is a `static`, which names what differs from [`Language::new`]:
+///
+/// ```text
+/// static CALC: Language = Language { compile, ..Language::new("calc", &INSTRUCTIONS, IsTrue::info) };
+/// ```
 pub struct Language {
-    /// Its name, for traces.
+    /// What commands and other languages call it, such as `calc`.
+    pub id: &'static str,
+    /// What people call it. By default, its id.
     pub name: &'static str,
+    /// That of its files, without the dot. By default, its id.
+    pub extension: &'static str,
     /// Its operations, from [`instruction_set!`](porcini_macros::instruction_set).
     pub instructions: &'static InstructionSet,
     /// The predicate that tests a value used as a condition.
     pub truth: fn() -> &'static OperationInfo,
+    /// Makes its state and its library in a context. It runs once, before any of its source is
+    /// compiled there.
+    pub set_up: fn(Cx<'_>),
+    /// Turns a source into a function without parameters that runs it, and returns its value.
+    pub compile: for<'gc> fn(Cx<'gc>, &Source) -> Result<Gc<'gc, Function<'gc>>, SyntaxError>,
+    /// Writes out what it has buffered apart from the [`Console`](crate::Console), as a program ends.
+    pub flush: fn(Cx<'_>) -> io::Result<()>,
+    /// The text of a value in the REPL, and of one that is thrown and never caught.
+    pub show: for<'gc> fn(Cx<'gc>, Value<'gc>) -> String,
+    /// Words the report of a failure, in place of [`Failure::annotated`].
+    pub report: Option<fn(&Failure) -> String>,
     /// Finds what to call in place of a value that is not a function. That gets the value as an
-    /// extra first argument.
+    /// extra first argument. By default it raises a fault.
     pub call_handler: for<'gc> fn(Cx<'gc>, Value<'gc>) -> Result<Value<'gc>>,
-    /// Makes the value that a fault throws, given the top frames of the stack.
+    /// Makes the value that a fault throws, given the top frames of the stack. By default that is
+    /// its message, with the name of any operand that it blames.
     pub describe_fault: for<'gc> fn(Cx<'gc>, &Fault, &[Frame<'gc>]) -> Value<'gc>,
-    /// The most frames that `describe_fault` gets.
+    /// The most frames that `describe_fault` gets. By default, one.
     pub frames_for_fault: usize,
+}
+
+impl Language {
+    /// A language with a default for everything else. It has no parser until it is given `compile`.
+    pub const fn new(
+        id: &'static str,
+        instructions: &'static InstructionSet,
+        truth: fn() -> &'static OperationInfo,
+    ) -> Self {
+        Self {
+            id,
+            name: id,
+            extension: id,
+            instructions,
+            truth,
+            set_up: |_| {},
+            compile: |_, source| Err(source.section(0..0).error("this language has no parser")),
+            flush: |_| Ok(()),
+            show,
+            report: None,
+            call_handler: |cx, _| Err(cx.blame(Subject::Operand(0), "not a function")),
+            describe_fault,
+            frames_for_fault: 1,
+        }
+    }
+}
+
+impl fmt::Debug for Language {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.id)
+    }
+}
+
+/// Languages are equal if they are the same `static`.
+impl PartialEq for Language {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+/// The default for [`Language::show`], which a language's own can leave the usual types to.
+pub fn show<'gc>(_: Cx<'gc>, value: Value<'gc>) -> String {
+    match (value.view(), value.cast::<Gc<Function>>()) {
+        (View::String(text), _) => String::from_utf8_lossy(text.bytes()).into_owned(),
+        (_, Some(function)) => format!("<function {}>", function.prototype().signature().name),
+        _ if value.tag().is_reference() => "<object>".into(),
+        _ => format!("{value:?}"),
+    }
+}
+
+fn describe_fault<'gc>(cx: Cx<'gc>, fault: &Fault, frames: &[Frame<'gc>]) -> Value<'gc> {
+    let mut text = fault.message.clone();
+    match (fault.subject, &fault.native, frames.first()) {
+        (Subject::Operand(position), None, Some(frame))
+            if let Some(Name { kind, name }) = frame.operand_name(position) =>
+        {
+            text.extend([b" (", kind.as_bytes(), b" '", name.bytes(), b"')"].concat());
+        }
+        (Subject::Argument(index), Some(native), _) => {
+            text.extend(format!(" (argument {} of '{native}')", index + 1).bytes());
+        }
+        _ => {}
+    }
+    Str::new(cx, text).into_value()
 }
 
 /// A list of operations, with the interpreter that was generated for it.

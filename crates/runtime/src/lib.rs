@@ -7,6 +7,7 @@ mod bytecode;
 mod context;
 mod coroutine;
 mod error;
+mod front;
 mod function;
 mod language;
 mod machine;
@@ -18,8 +19,12 @@ mod tree;
 pub use context::{Context, Scope};
 pub use coroutine::{Control, Coroutine, Status};
 pub use error::{Error, Fault, Result, Runtime, Subject, Thrown};
+pub use front::{
+    Console, Diagnostic, Exit, Failure, FailureKind, Section, Source, SourceKind, StackFrame,
+    StackTrace, SyntaxError,
+};
 pub use function::{Arguments, Function, Native};
-pub use language::{InstructionSet, Language};
+pub use language::{InstructionSet, Language, show};
 pub use machine::frames::{Frame, Name};
 pub use machine::interrupt::Interrupter;
 pub use operation::profile::{BranchProfile, ConditionProfile, TypeProfile, ValueProfile};

@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::path::PathBuf;
 
+use crate::Language;
+
 /// The settings of a context.
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -14,11 +16,19 @@ pub struct Options {
     pub dump_graphs: Option<PathBuf>,
     /// Modes that make rare events common.
     pub stress: Stress,
+    /// The languages whose source a guest may evaluate.
+    pub languages: Vec<&'static Language>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { jit: true, trace_compilation: false, dump_graphs: None, stress: Stress::default() }
+        Self {
+            jit: true,
+            trace_compilation: false,
+            dump_graphs: None,
+            stress: Stress::default(),
+            languages: Vec::new(),
+        }
     }
 }
 

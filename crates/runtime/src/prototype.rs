@@ -47,6 +47,7 @@ pub struct Prototype<'gc> {
 pub(crate) struct Source {
     pub name: Box<str>,
     pub origin: Option<Rc<dyn Any>>,
+    pub text: Option<crate::Source>,
 }
 
 pub(crate) enum Body<'gc> {
@@ -102,6 +103,11 @@ impl<'gc> Prototype<'gc> {
     /// What its language said about where it came from, with [`Tree::set_origin`](crate::Tree::set_origin).
     pub fn origin<T: Any>(&self) -> Option<&T> {
         self.source.origin.as_ref()?.downcast_ref()
+    }
+
+    /// The source that it came from, if its tree was made with [`Tree::for_source`](crate::Tree::for_source).
+    pub fn text(&self) -> Option<&crate::Source> {
+        self.source.text.as_ref()
     }
 
     /// The language that it belongs to.

@@ -18,22 +18,28 @@ pub enum Kind {
     End,
 }
 
+impl Kind {
+    pub const OPEN_STRING: Self = Self::Invalid("Unterminated string.");
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct Token<'source> {
     pub kind: Kind,
     pub text: &'source str,
-    /// The line that it ends on.
+    /// The line that it ends on, and the offset after it.
     pub line: u32,
+    pub end: usize,
 }
 
 pub struct Scanner<'source> {
     rest: &'source str,
     line: u32,
+    offset: usize,
 }
 
 impl<'source> Scanner<'source> {
     pub fn new(source: &'source str) -> Self {
-        Self { rest: source, line: 1 }
+        Self { rest: source, line: 1, offset: 0 }
     }
 
     /// The next token. After the last, it gives [`Kind::End`] for ever.
@@ -41,7 +47,7 @@ impl<'source> Scanner<'source> {
         self.skip_blanks();
         let (kind, length) = measure(self.rest);
         let text = self.take(length);
-        Token { kind, text, line: self.line }
+        Token { kind, text, line: self.line, end: self.offset }
     }
 
     /// Drops all that is left.
@@ -62,6 +68,7 @@ impl<'source> Scanner<'source> {
     fn take(&mut self, length: usize) -> &'source str {
         let (taken, rest) = self.rest.split_at(length);
         self.rest = rest;
+        self.offset += length;
         self.line += taken.matches('\n').count() as u32;
         taken
     }
@@ -76,7 +83,7 @@ fn measure(text: &str) -> (Kind, usize) {
         [first, ..] if b"(){},.;+-*/!=<>".contains(first) => (Kind::Fixed, 1),
         [b'"', ..] => match text[1..].find('"') {
             Some(length) => (Kind::String, length + 2),
-            None => (Kind::Invalid("Unterminated string."), text.len()),
+            None => (Kind::OPEN_STRING, text.len()),
         },
         [b'0'..=b'9', ..] => {
             let whole = digits(text);

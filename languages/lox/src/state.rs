@@ -1,7 +1,5 @@
-//! What Lox keeps in each context: the globals, and the output that is not yet written.
+//! What Lox keeps in each context, which is mainly its globals.
 
-use std::cell::RefCell;
-use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 use std::time::Instant;
 
 use porcini::{
@@ -11,7 +9,6 @@ use porcini::{
 
 use crate::LOX;
 use crate::class::INITIALIZER;
-use crate::display::Shown;
 
 /// The cell of a global variable. It is of the kind that closures share, which compiled code takes
 /// for a constant until it has been assigned a few times.
@@ -24,32 +21,21 @@ pub struct State<'gc> {
     /// What a class without an `init` runs instead.
     pub default_initializer: Gc<'gc, Function<'gc>>,
     #[trace(skip)]
-    output: RefCell<BufWriter<Stdout>>,
-    /// Whether someone is watching the output, and wants each line at once.
-    is_interactive: bool,
-    #[trace(skip)]
     started: Instant,
 }
 
-impl<'gc> State<'gc> {
-    /// The context's state, which is made on first use.
-    pub fn of(cx: Cx<'gc>) -> Gc<'gc, Self> {
-        cx.state().unwrap_or_else(|| Self::install(cx))
-    }
+/// Makes the state, and the native functions.
+pub fn set_up(cx: Cx<'_>) {
+    let (globals, default_initializer) = (Map::new(cx), default_initializer(cx));
+    let state = Gc::tenured(cx, State { globals, default_initializer, started: Instant::now() });
+    cx.set_state(state);
+    let clock = Prototype::native(cx, &LOX, "clock", 0, Native::Leaf(clock));
+    state.define(cx, Symbol::new(cx, "clock"), Function::new(cx, clock, &[]).into_value());
+}
 
-    fn install(cx: Cx<'gc>) -> Gc<'gc, Self> {
-        let state = Self {
-            globals: Map::new(cx),
-            default_initializer: default_initializer(cx),
-            output: RefCell::new(BufWriter::new(io::stdout())),
-            is_interactive: io::stdout().is_terminal(),
-            started: Instant::now(),
-        };
-        let state = Gc::tenured(cx, state);
-        cx.set_state(state);
-        let clock = Prototype::native(cx, &LOX, "clock", 0, Native::Leaf(clock));
-        state.define(cx, Symbol::new(cx, "clock"), Function::new(cx, clock, &[]).into_value());
-        state
+impl<'gc> State<'gc> {
+    pub fn of(cx: Cx<'gc>) -> Gc<'gc, Self> {
+        cx.state().expect("Porcini sets a language up before it compiles any of it")
     }
 
     /// A global that has been defined. Its name never comes to mean another cell.
@@ -65,15 +51,6 @@ impl<'gc> State<'gc> {
                 self.globals.insert(cx, name.into_value(), Capture::new(cx, value).into_value());
             }
         }
-    }
-
-    pub fn print(&self, value: Value<'gc>) -> io::Result<()> {
-        writeln!(self.output.borrow_mut(), "{}", Shown(value))?;
-        if self.is_interactive { self.flush() } else { Ok(()) }
-    }
-
-    pub fn flush(&self) -> io::Result<()> {
-        self.output.borrow_mut().flush()
     }
 }
 

@@ -5,11 +5,13 @@
 
 mod dump;
 mod errors;
+mod front;
 mod library;
 mod lower;
 mod meta;
 mod operations;
 mod origin;
+#[cfg(feature = "command")]
 pub mod standalone;
 mod state;
 pub mod syntax;
@@ -18,16 +20,18 @@ pub mod text;
 
 use porcini::{Language, Operation};
 
-pub use library::open;
 pub use lower::compile;
 pub use state::State;
 
 /// The language.
 pub static LUA: Language = Language {
     name: "Lua",
-    instructions: &operations::INSTRUCTIONS,
-    truth: operations::IsTrue::info,
+    set_up: library::open,
+    compile: front::compile,
+    flush: |cx| library::io::streams(cx).flush_all(),
+    show: front::show,
     call_handler: meta::call_handler,
     describe_fault: errors::describe,
     frames_for_fault: 3,
+    ..Language::new("lua", &operations::INSTRUCTIONS, operations::IsTrue::info)
 };

@@ -4,7 +4,9 @@ use std::ffi::OsString;
 use std::io::IsTerminal;
 use std::os::unix::ffi::OsStrExt;
 
-use porcini::{Cx, Error, IntoValue, Object, Result, Root, Runtime, Scope, Value, Values};
+use porcini::{
+    Cx, Error, Exit, IntoValue, LineEditor, Object, Result, Root, Runtime, Scope, Value, Values,
+};
 
 use crate::library::arguments::{Invocation, Source, list_in};
 use crate::library::base::{self, VERSION};
@@ -13,10 +15,9 @@ use crate::library::debug::describe_stack;
 use crate::library::define::{Module, native, scoped};
 use crate::library::io::{describe, streams};
 use crate::library::load::{Loaded, Loader};
-use crate::library::os::Exit;
 use crate::library::package;
 use crate::meta::{Event, basic_type_name, metamethod};
-use crate::{State, table};
+use crate::{LUA, State, table};
 
 const USAGE: &str = "\
 usage: porcini lua [options] [script [args]]
@@ -36,7 +37,7 @@ pub fn run(scope: &mut Scope<'_>, arguments: &[OsString]) -> u8 {
     let arguments: Vec<&[u8]> = arguments.iter().map(|argument| argument.as_bytes()).collect();
     let program = arguments.first().and_then(|path| path.rsplit(|&byte| byte == b'/').next());
     let (protected_call, handler) = scope.with(|cx| {
-        crate::open(cx);
+        cx.set_up(&LUA);
         (
             cx.root(base::filtered_call(cx, "?")),
             cx.root(native(cx, "?", scoped!(add_traceback), &[])),
@@ -173,15 +174,14 @@ impl Session<'_, '_> {
 
     /// Reports how the session has ended, runs finalizers, and flushes all files.
     fn end(mut self, outcome: Result<(), Stop>) -> u8 {
-        let mut exit = outcome
-            .map_or_else(|stop| self.exit_for(stop), |()| Exit { status: 0, finalizes: true });
+        let mut exit = outcome.map_or_else(|stop| self.exit_for(stop), |()| Exit::SUCCESS);
         if exit.finalizes
             && let Err(thrown) = self.scope.finalize_everything()
         {
             let stop = self.stop(thrown);
             exit = self.exit_for(stop);
         }
-        match self.scope.with(|cx| streams(cx).flush_all()) {
+        match self.scope.flush() {
             Err(error) if exit.status == 0 => self.exit_for(write_failure(&error)).status,
             _ => exit.status,
         }
@@ -271,8 +271,9 @@ impl Session<'_, '_> {
 
     /// Runs statements and prints expressions, until the input ends.
     fn converse(&mut self) -> Result<(), Stop> {
-        while let Some(line) = self.read_line("_PROMPT", "> ")? {
-            match self.answer(line) {
+        let mut editor = self.scope.with(|cx| LineEditor::new(cx, &LUA));
+        while let Some(loaded) = self.read_entry(&mut editor)? {
+            match self.answer(loaded) {
                 Err(Stop::Failed(message)) => self.report(&message),
                 outcome => outcome?,
             }
@@ -280,20 +281,7 @@ impl Session<'_, '_> {
         self.write(b"\n")
     }
 
-    fn answer(&mut self, mut source: Vec<u8>) -> Result<(), Stop> {
-        let mut loaded =
-            self.load(|loader| loader.text([b"return ", &*source].concat(), b"=stdin"));
-        while loaded.is_err() {
-            loaded = self.load(|loader| loader.text(&*source, b"=stdin"));
-            if loaded.as_ref().is_err_and(|message| message.ends_with(b"<eof>"))
-                && let Some(line) = self.read_line("_PROMPT2", ">> ")?
-            {
-                source.push(b'\n');
-                source.extend(line);
-            } else {
-                break;
-            }
-        }
+    fn answer(&mut self, loaded: Result<Root, Vec<u8>>) -> Result<(), Stop> {
         let chunk = loaded.map_err(Stop::Failed)?;
         let results = self.call(|cx| (chunk.get(cx), Values::NONE))?;
         if self.scope.with(|cx| !list_in(cx, &results).is_empty()) {
@@ -302,21 +290,23 @@ impl Session<'_, '_> {
         Ok(())
     }
 
-    /// Shows the prompt that a global holds, or else the usual one, and reads a line.
-    fn read_line(&self, global: &str, usual: &str) -> Result<Option<Vec<u8>>, Stop> {
-        let custom = self
-            .scope
-            .with(|cx| Some(to_string(cx, Module::globals(cx).get(global))?.bytes().to_vec()));
-        self.write(custom.as_deref().unwrap_or(usual.as_bytes()))?;
-        let mut line = Vec::new();
-        let read = self.scope.with(|cx| {
-            streams(cx).read(&streams(cx).input, |input| input.read_until(b'\n', &mut line))
+    /// Reads an expression or whole statements, after the prompts that globals hold or the usual ones.
+    fn read_entry(&self, editor: &mut LineEditor) -> Result<Option<Result<Root, Vec<u8>>>, Stop> {
+        let prompts = [("_PROMPT", "> "), ("_PROMPT2", ">> ")].map(|(global, usual)| {
+            self.scope.with(|cx| match to_string(cx, Module::globals(cx).get(global)) {
+                Some(custom) => String::from_utf8_lossy(custom.bytes()).into_owned(),
+                None => usual.into(),
+            })
         });
-        line.pop_if(|last| *last == b'\n');
-        let count = read.map_err(|error| {
+        let load = |text: &[u8]| self.load(|loader| loader.text(text, b"=stdin"));
+        let entry = editor.read_entry(
+            [&prompts[0], &prompts[1]],
+            |text| load(&[b"return ", text].concat()).or_else(|_| load(text)),
+            |loaded| loaded.as_ref().is_err_and(|message| message.ends_with(b"<eof>")),
+        );
+        entry.map_err(|error| {
             Stop::Failed(format!("cannot read stdin: {}", describe(&error)).into())
-        })?;
-        Ok((count > 0).then_some(line))
+        })
     }
 }
 

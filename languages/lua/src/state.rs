@@ -58,7 +58,7 @@ impl<'gc> State<'gc> {
             ipairs_step: Field::default(),
             main_thread: Coroutine::new(cx, Value::NIL),
             type_names: TYPE_NAMES.map(|name| Symbol::new(cx, name)),
-            streams: Streams::standard(),
+            streams: Streams::standard(cx.console()),
             generator: Generator::unpredictable(),
             shows_warnings: Cell::new(false),
             is_finalizing: Cell::new(false),

@@ -66,6 +66,7 @@ pub struct Vm {
     pub(crate) compiler: Option<Box<dyn Compiler>>,
     pub(crate) thresholds: Thresholds,
     pub(crate) no_source: Rc<Source>,
+    pub(crate) front: crate::front::Front,
     /// The graphs of the operations that have been compiled or evaluated.
     pub snippets: RefCell<SnippetStore>,
     /// How it runs.
@@ -98,6 +99,7 @@ impl Vm {
             thresholds: Thresholds::new(&options, compiler.is_some()),
             compiler,
             no_source: Rc::default(),
+            front: Default::default(),
             snippets: RefCell::default(),
             options,
             counters: Counters::default(),

@@ -39,13 +39,21 @@ impl Vm {
         let next = match self.take_pending() {
             fresh @ (Pending::Fault(..) | Pending::Raised(_)) => self.raise(top, fresh, None),
             Pending::Filtered(error) => match self.first_stop(top, true) {
+                Some(Stop::Catch { .. }) => Pending::Unwinding(error),
                 Some(Stop::Marker(Marker::Coroutine)) if !self.is_closing() => {
+                    self.keep_trace(top, Some(&error));
                     return self.fail_coroutine(top, error);
                 }
-                _ => Pending::Unwinding(error),
+                _ => {
+                    self.keep_trace(top, Some(&error));
+                    Pending::Unwinding(error)
+                }
             },
             Pending::Unwinding(error) => return self.pop_frames(top, Ok(error)),
-            abort @ Pending::Abort(_) => return self.pop_frames(top, Err(abort)),
+            abort @ Pending::Abort(_) => {
+                self.keep_trace(top, None);
+                return self.pop_frames(top, Err(abort));
+            }
         };
         let _ = self.fail(next);
         Step::Throw(top)
@@ -221,6 +229,7 @@ impl Vm {
             .find(|handler| may_catch || handler.kind == HandlerKind::Finally)?;
         if handler.kind != HandlerKind::Finally {
             self.note_catch_while_closing();
+            self.front.escaping.take();
         }
         // SAFETY: the register is within the frame.
         unsafe { *top.frame.add(handler.register) = error.get(self.cx()) };

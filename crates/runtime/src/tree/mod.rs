@@ -144,7 +144,7 @@ impl<'gc> Tree<'gc> {
         Self {
             cx,
             language,
-            source: Rc::new(Source { name: source.into(), origin: None }),
+            source: Rc::new(Source { name: source.into(), ..Source::default() }),
             nodes: Vec::new(),
             children: Vec::new(),
             names: Vec::new(),
@@ -154,6 +154,13 @@ impl<'gc> Tree<'gc> {
             depth: 0,
             line: 0,
         }
+    }
+
+    /// An empty tree whose code keeps its source, so that reports can show the line of an error.
+    pub fn for_source(cx: Cx<'gc>, language: &'static Language, source: &crate::Source) -> Self {
+        let mut tree = Self::new(cx, language, source.name());
+        Rc::make_mut(&mut tree.source).text = Some(source.clone());
+        tree
     }
 
     /// Keeps with the code whatever the language wants to know later about where it came from.

@@ -5,8 +5,7 @@
 
 use porcini::{Cx, Gc, Result, Runtime, Str, Thrown, Value, boundary, operation};
 
-use crate::errors::cannot_print;
-use crate::state::State;
+use crate::display::Shown;
 
 /// `a + b`
 #[operation]
@@ -149,7 +148,7 @@ impl Print {
     #[specialization]
     #[boundary]
     fn any<'gc>(cx: Cx<'gc>, value: Value<'gc>) -> Result<()> {
-        State::of(cx).print(value).map_err(|error| cx.fault(cannot_print(&error)))
+        cx.print_line(Shown(value))
     }
 }
 

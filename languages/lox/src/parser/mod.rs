@@ -9,7 +9,7 @@ mod expressions;
 mod statements;
 mod variables;
 
-use porcini::{Cx, Expr, Gc, Prototype, Signature, Symbol, Tree};
+use porcini::{Cx, Diagnostic, Expr, Function, Gc, Signature, Source, Symbol, SyntaxError, Tree};
 
 use crate::LOX;
 use crate::scanner::{Kind, Scanner, Token};
@@ -23,16 +23,13 @@ const MAX_ARITY: usize = 255;
 /// Deeper nesting is refused, so that parsing needs a bounded stack.
 const MAX_NESTING: usize = 500;
 
-/// The code of a program, or a report of each mistake in it.
-pub fn parse<'gc>(
-    cx: Cx<'gc>,
-    name: &str,
-    source: &str,
-) -> Result<Gc<'gc, Prototype<'gc>>, Vec<String>> {
+/// The function that runs a program, or each mistake in it.
+pub fn parse<'gc>(cx: Cx<'gc>, source: &Source) -> Result<Gc<'gc, Function<'gc>>, SyntaxError> {
     let mut parser = Parser {
         cx,
-        tree: Tree::new(cx, &LOX, name),
-        scanner: Scanner::new(source),
+        source,
+        tree: Tree::for_source(cx, &LOX, source),
+        scanner: Scanner::new(source.text()?),
         previous: Token::default(),
         next: Token::default(),
         mistakes: Vec::new(),
@@ -45,19 +42,22 @@ pub fn parse<'gc>(
     };
     let script = parser.script();
     if !parser.mistakes.is_empty() {
-        return Err(parser.mistakes);
+        return Err(parser.mistakes.into());
     }
-    let finished = parser.tree.finish(script, &[]);
-    finished.map_err(|error| vec![format!("[line {}] Error: {}.", error.line, error.message)])
+    match parser.tree.finish(script, &[]) {
+        Ok(prototype) => Ok(Function::new(cx, prototype, &[])),
+        Err(limit) => Err(source.line(limit.line).error(format!("Error: {}.", limit.message))),
+    }
 }
 
 struct Parser<'source, 'gc> {
     cx: Cx<'gc>,
+    source: &'source Source,
     tree: Tree<'gc>,
     scanner: Scanner<'source>,
     previous: Token<'source>,
     next: Token<'source>,
-    mistakes: Vec<String>,
+    mistakes: Vec<Diagnostic>,
     /// Whether the current statement has had a mistake.
     is_recovering: bool,
     /// Whether the rest of the source has been dropped, so that nothing more is worth reporting.
@@ -154,7 +154,10 @@ impl<'source> Parser<'source, '_> {
             Kind::End => " at end".to_owned(),
             _ => format!(" at '{}'", token.text),
         };
-        self.mistakes.push(format!("[line {}] Error{place}: {message}", token.line));
+        // An open string is a mistake at the end, where a REPL lets more lines mend it.
+        let length = if token.kind == Kind::OPEN_STRING { 0 } else { token.text.len() };
+        let section = self.source.section(token.end - length..token.end);
+        self.mistakes.push(Diagnostic { message: format!("Error{place}: {message}"), section });
     }
 
     /// After a mistake, skips to where a statement is likely to start.

@@ -23,7 +23,7 @@ mod table;
 mod time;
 mod utf8;
 
-use porcini::{Cx, Gc, Object};
+use porcini::{Cx, Object};
 
 pub(crate) use io::Streams;
 pub(crate) use math::Generator;
@@ -35,7 +35,7 @@ use define::Module;
 type Opener = fn(Module<'_>);
 
 /// Makes Lua's state and globals in a context.
-pub fn open(cx: Cx<'_>) -> Gc<'_, State<'_>> {
+pub fn open(cx: Cx<'_>) {
     let state = State::install(cx);
     let globals = Module { cx, table: state.globals };
     let loaded = package::loaded(cx);
@@ -61,5 +61,4 @@ pub fn open(cx: Cx<'_>) -> Gc<'_, State<'_>> {
     }
     loaded.set("_G", state.globals);
     state.globals.watch(cx);
-    state
 }

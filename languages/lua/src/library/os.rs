@@ -4,7 +4,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus};
 
-use porcini::{Cx, Result, Runtime, Values};
+use porcini::{Cx, Exit, Result, Runtime, Values};
 use rustix::time::{ClockId, clock_gettime};
 
 use super::arguments::{Args, Argument};
@@ -12,14 +12,6 @@ use super::convert::ToValues;
 use super::define::{Module, leaf, scoped};
 use super::io::{describe, path, results, streams};
 use super::time;
-
-/// The reason with which `os.exit` aborts the guest.
-pub struct Exit {
-    /// The status for the process.
-    pub status: u8,
-    /// Whether finalizers are to run first.
-    pub finalizes: bool,
-}
 
 pub fn open(module: Module<'_>) {
     module.natives(&[

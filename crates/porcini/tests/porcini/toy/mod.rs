@@ -7,22 +7,16 @@ mod operations;
 use std::cell::Cell;
 
 use porcini::{
-    Context, Counters, Cx, Error, Fault, Frame, IntoValue, Language, Operation, Options, Root,
-    Runtime, Str, Stress, Subject, Value, Values,
+    Context, Counters, Cx, Error, Fault, Frame, IntoValue, Language, Operation, Options, Root, Str,
+    Stress, Subject, Value, Values,
 };
 
 use operations::{OTHER, TOY, Truth};
 
 const HAS_COMPILER: bool = cfg!(all(feature = "jit", target_arch = "x86_64", target_os = "linux"));
 
-static TOY_LANGUAGE: Language = Language {
-    name: "toy",
-    instructions: &TOY,
-    truth: Truth::info,
-    call_handler: |cx, _| Err(cx.blame(Subject::Operand(0), "not a function")),
-    describe_fault,
-    frames_for_fault: 3,
-};
+static TOY_LANGUAGE: Language =
+    Language { describe_fault, ..Language::new("toy", &TOY, Truth::info) };
 
 /// A second language, for `other-fn`. Only it has `negate`.
 static OTHER_LANGUAGE: Language = Language { name: "other", instructions: &OTHER, ..TOY_LANGUAGE };

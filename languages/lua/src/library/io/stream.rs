@@ -3,10 +3,10 @@
 use std::cell::{Cell, RefCell};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, IsTerminal, Read, Seek, SeekFrom, Write};
-use std::os::fd::AsFd;
 use std::process::{Child, ExitStatus};
 use std::rc::{Rc, Weak};
 
+use porcini::Console;
 use rustix::io::Errno;
 
 /// The size of each of a stream's two buffers.
@@ -50,9 +50,40 @@ impl Drop for Process {
     }
 }
 
-/// A file or a pipe. Dropping it closes it.
+/// One of the streams of a console, which does the buffering.
+#[derive(Clone, Copy, PartialEq)]
+enum Standard {
+    Input,
+    Output,
+    Error,
+}
+
+impl Standard {
+    fn seek(self, console: &Console, to: SeekFrom) -> io::Result<u64> {
+        let descriptor = match self {
+            _ if console.is_redirected() => return Err(Errno::SPIPE.into()),
+            Self::Input => rustix::stdio::stdin(),
+            Self::Output => rustix::stdio::stdout(),
+            Self::Error => rustix::stdio::stderr(),
+        };
+        let mut file = File::from(descriptor.try_clone_to_owned()?);
+        console.flush()?;
+        if self == Self::Input {
+            // Reading has gone ahead of where the program is. What can seek does not block.
+            file.stream_position()?;
+            let ahead = console.read(|input| {
+                input.fill_buf().map(<[u8]>::len).inspect(|&ahead| input.consume(ahead))
+            })?;
+            file.seek_relative(-(ahead as i64))?;
+        }
+        file.seek(to)
+    }
+}
+
+/// A file, a pipe or a standard stream. Dropping it closes it.
 pub struct Stream {
-    /// Nothing once it is closed.
+    standard: Option<(Standard, Rc<Console>)>,
+    /// Nothing once it is closed, or if it is a standard stream.
     file: RefCell<Option<BufReader<Duplex>>>,
     process: Cell<Option<Process>>,
     is_writable: bool,
@@ -65,6 +96,7 @@ impl Stream {
         let writer =
             |file| BufWriter::with_capacity(if is_writable { BUFFER_BYTES } else { 0 }, file);
         Self {
+            standard: None,
             file: RefCell::new(
                 file.map(|file| BufReader::with_capacity(BUFFER_BYTES, Duplex(writer(file)))),
             ),
@@ -82,35 +114,44 @@ impl Stream {
     }
 
     pub fn is_closed(&self) -> bool {
-        self.file.borrow().is_none()
+        self.standard.is_none() && self.file.borrow().is_none()
     }
 
     pub fn seek(&self, to: SeekFrom) -> io::Result<u64> {
-        self.with(|file| file.seek(to))
+        match &self.standard {
+            Some((standard, console)) => standard.seek(console, to),
+            None => self.with(|file| file.seek(to)),
+        }
     }
 
     pub fn flush(&self) -> io::Result<()> {
-        self.with(|file| file.get_mut().0.flush())
+        match &self.standard {
+            Some((_, console)) => console.flush(),
+            None => self.with(|file| file.get_mut().0.flush()),
+        }
     }
 
     fn write(&self, bytes: &[u8]) -> io::Result<()> {
         if !self.is_writable {
             return Err(Errno::BADF.into());
         }
-        self.with(|file| {
-            if !file.buffer().is_empty() {
-                // Reading has gone ahead of where the program is.
-                let position = file.stream_position()?;
-                file.seek(SeekFrom::Start(position))?;
-            }
-            let writer = &mut file.get_mut().0;
-            writer.write_all(bytes)?;
-            match self.buffering.get() {
-                Buffering::None => writer.flush(),
-                Buffering::Line if bytes.contains(&b'\n') => writer.flush(),
-                Buffering::Line | Buffering::Full => Ok(()),
-            }
-        })
+        match &self.standard {
+            Some((Standard::Error, console)) => console.write_error(bytes)?,
+            Some((_, console)) => console.write(bytes)?,
+            None => self.with(|file| {
+                if !file.buffer().is_empty() {
+                    // Reading has gone ahead of where the program is.
+                    let position = file.stream_position()?;
+                    file.seek(SeekFrom::Start(position))?;
+                }
+                file.get_mut().0.write_all(bytes)
+            })?,
+        }
+        match self.buffering.get() {
+            Buffering::None => self.flush(),
+            Buffering::Line if bytes.contains(&b'\n') => self.flush(),
+            Buffering::Line | Buffering::Full => Ok(()),
+        }
     }
 
     /// Closes it, and says how its command ended if it has one.
@@ -124,8 +165,7 @@ impl Stream {
     }
 }
 
-/// The streams of one context. Standard output is flushed before either of the other standard
-/// streams is used, so that its buffer does not show.
+/// The streams of one context.
 pub struct Streams {
     pub input: Rc<Stream>,
     pub output: Rc<Stream>,
@@ -134,14 +174,12 @@ pub struct Streams {
 }
 
 impl Streams {
-    pub fn standard() -> Self {
-        let stream = |standard: &dyn AsFd, is_writable| {
-            let file = standard.as_fd().try_clone_to_owned().ok().map(File::from);
-            Rc::new(Stream::new(file, is_writable, None))
-        };
-        let (input, output, error) =
-            (stream(&io::stdin(), false), stream(&io::stdout(), true), stream(&io::stderr(), true));
-        error.buffering.set(Buffering::None);
+    pub fn standard(console: &Rc<Console>) -> Self {
+        let [input, output, error] =
+            [Standard::Input, Standard::Output, Standard::Error].map(|standard| {
+                let stream = Stream::new(None, standard != Standard::Input, None);
+                Rc::new(Stream { standard: Some((standard, console.clone())), ..stream })
+            });
         Self { input, output, error, others: RefCell::default() }
     }
 
@@ -158,20 +196,10 @@ impl Streams {
     }
 
     pub fn is_standard(&self, stream: &Rc<Stream>) -> bool {
-        [&self.input, &self.output, &self.error]
-            .into_iter()
-            .any(|standard| Rc::ptr_eq(standard, stream))
-    }
-
-    /// What a failed flush leaves in the buffer is tried again later, and reported then.
-    fn show_output(&self) {
-        let _ = self.output.flush();
+        stream.standard.is_some()
     }
 
     pub fn write(&self, stream: &Rc<Stream>, bytes: &[u8]) -> io::Result<()> {
-        if Rc::ptr_eq(stream, &self.error) {
-            self.show_output();
-        }
         stream.write(bytes)
     }
 
@@ -180,12 +208,10 @@ impl Streams {
         stream: &Rc<Stream>,
         action: impl FnOnce(&mut dyn BufRead) -> io::Result<R>,
     ) -> io::Result<R> {
-        stream.with(|file| {
-            if Rc::ptr_eq(stream, &self.input) && file.buffer().is_empty() {
-                self.show_output();
-            }
-            action(file)
-        })
+        match &stream.standard {
+            Some((Standard::Input, console)) => console.read(action),
+            _ => stream.with(|file| action(file)),
+        }
     }
 
     /// Writes to standard error, after which there is nowhere to report a failure.
