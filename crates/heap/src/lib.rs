@@ -12,6 +12,7 @@ mod collector;
 mod gc;
 mod header;
 mod heap;
+mod layout;
 mod object;
 mod pack;
 mod root;
@@ -39,6 +40,7 @@ pub use weak::{Ephemeron, Weak};
 pub mod internal {
     pub use crate::gc::{RawObject, tail, tail_initialize, tail_mut};
     pub use crate::header::{TypeInfo, VariableSize};
+    pub use crate::layout::{Layout, TypeKey};
     pub use crate::trace::{HoldsWeakly, MustNotImplementDrop, Phase, holds_no_reference};
     pub use crate::{HeapType, Tag, Trace, Tracer};
 }

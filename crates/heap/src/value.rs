@@ -120,6 +120,11 @@ impl<'gc> Value<'gc> {
         [self.tag.0, self.payload]
     }
 
+    /// The name of its type in Rust, if it is in the heap.
+    pub fn heap_type_name(self) -> Option<&'static str> {
+        self.reference().map(|object| object.info().name)
+    }
+
     /// A number that tells live heap objects apart, for display. Unlike an address, it lasts.
     #[inline]
     pub fn identity_hash(self, cx: crate::Cx<'gc>) -> Option<u32> {

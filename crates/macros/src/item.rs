@@ -73,8 +73,8 @@ fn twin_of(
         });
     }
     if body.is_some() && matches!(mode, Mode::Staged) {
-        // These ask for what staged code lacks: iterator adapters and `&mut`.
-        attributes.push(parse_quote!(#[allow(clippy::needless_range_loop, clippy::manual_swap)]));
+        // These ask for what staged code lacks: adapters, closures and `&mut`.
+        attributes.push(parse_quote!(#[allow(clippy::needless_range_loop, clippy::manual_swap, clippy::manual_map, clippy::manual_unwrap_or_default)]));
     }
     let twin = twin::build(signature, body.as_deref(), &mode, owner);
     if let Some(body) = body {

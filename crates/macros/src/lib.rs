@@ -7,6 +7,7 @@ mod derive_staged;
 mod derive_trace;
 mod instruction_set;
 mod item;
+mod library;
 mod operation;
 mod twin;
 
@@ -44,6 +45,22 @@ pub fn boundary(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn operation(options: TokenStream, item: TokenStream) -> TokenStream {
     expand(operation::expand(options.into(), item.into()))
+}
+
+/// Declares a library from an `impl` block of messages, whose bodies are the default answers.
+///
+/// See `docs/libraries.md`.
+#[proc_macro_attribute]
+pub fn library(options: TokenStream, item: TokenStream) -> TokenStream {
+    expand(library::library(options.into(), item.into()))
+}
+
+/// Answers some of a library's messages for one type of receiver: `#[export(Interop)] impl Name`.
+///
+/// It declares the type `Name`, whose `register` puts the answers to use in a context.
+#[proc_macro_attribute]
+pub fn export(options: TokenStream, item: TokenStream) -> TokenStream {
+    expand(library::export(options.into(), item.into()))
 }
 
 /// Generates the interpreter for a list of operations: `instruction_set!(pub static NAME = [A, B]);`.

@@ -16,12 +16,15 @@ pub use porcini_heap::{
     SpecialNames, Statistics, Storable, Str, Symbol, Tag, Trace, Tracer, Transition, Value, Values,
     View, Weak, Weakness, WeaknessRule, WritableSlot, is_constant,
 };
-pub use porcini_macros::{HeapType, Staged, Trace, boundary, instruction_set, operation, staged};
+pub use porcini_macros::{
+    HeapType, Staged, Trace, boundary, export, instruction_set, library, operation, staged,
+};
 pub use porcini_runtime::{
     Arguments, BranchProfile, BuildError, Call, ConditionProfile, Context, Control, Coroutine,
-    Counters, Error, Expr, Fault, Frame, Function, InstructionSet, Interrupter, IntoOutcome, Label,
-    Language, Name, Native, Operation, OperationInfo, Options, Outcome, Prototype, Result, Runtime,
-    Scope, Signature, Status, Stress, Subject, Thrown, Tree, TypeProfile, ValueProfile, Variable,
+    Counters, Dispatch, Entry, Error, Expr, Fault, Frame, Function, InstructionSet, Interop,
+    Interrupter, IntoOutcome, Label, Language, Library, Name, Native, Operation, OperationInfo,
+    Options, Outcome, Prototype, Result, Runtime, Scope, Signature, Status, Stress, Subject,
+    Thrown, Tree, TypeProfile, ValueProfile, Variable, polyglot, unsupported,
 };
 pub use porcini_runtime::{
     Console, Diagnostic, Exit, Failure, FailureKind, Section, Source, SourceKind, StackFrame,
@@ -50,4 +53,6 @@ mod manual {
 
     #[doc = include_str!("../../../docs/heap.md")]
     struct Heap;
+    #[doc = include_str!("../../../docs/libraries.md")]
+    struct Libraries;
 }

@@ -73,7 +73,7 @@ impl<'gc> Prototype<'gc> {
         body: Body<'gc>,
     ) -> Gc<'gc, Self> {
         let signature =
-            Signature { name: name.into(), line: 0, variadic: true, builtin: true, key: 0 };
+            Signature { name: name.into(), variadic: true, builtin: true, ..Signature::default() };
         Self::new(
             cx,
             language,

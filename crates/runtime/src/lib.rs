@@ -9,7 +9,9 @@ mod coroutine;
 mod error;
 mod front;
 mod function;
+mod interop;
 mod language;
+mod library;
 mod machine;
 mod operation;
 mod options;
@@ -24,7 +26,10 @@ pub use front::{
     StackTrace, SyntaxError,
 };
 pub use function::{Arguments, Function, Native};
+pub use interop::{Entry, Interop, polyglot, unsupported};
 pub use language::{InstructionSet, Language, show};
+
+pub use library::{Dispatch, Library};
 pub use machine::frames::{Frame, Name};
 pub use machine::interrupt::Interrupter;
 pub use operation::profile::{BranchProfile, ConditionProfile, TypeProfile, ValueProfile};
@@ -40,6 +45,7 @@ pub mod internal {
 
     pub use crate::bytecode::*;
     pub use crate::language::InstructionSet;
+    pub use crate::library::{Bind, Library, Message, Receiver, register, uncached};
     pub use crate::machine::calls::control;
     pub use crate::machine::dispatch::{generic, quickened};
     pub use crate::machine::frames::Cursor;

@@ -166,6 +166,11 @@ impl<'gc> AdoptSite<'gc> for Gc<'gc, Prototype<'gc>> {
 
 #[staged]
 impl<'gc> Prototype<'gc> {
+    /// Whether its first parameter is for the object that it is a method of.
+    pub fn is_method(&self) -> bool {
+        self.signature.is_method
+    }
+
     /// The number of named parameters.
     pub fn parameters(&self) -> usize {
         self.parameters as usize

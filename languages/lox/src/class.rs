@@ -5,7 +5,7 @@
 
 use porcini::{
     Capture, Cx, Field, Function, Gc, HeapType, IntoValue, Map, Object, Shape, Staged, Symbol,
-    Trace, Value,
+    Trace, Value, boundary, staged,
 };
 
 use crate::state::State;
@@ -76,8 +76,10 @@ impl<'gc> Class<'gc> {
         class
     }
 
-    pub fn of(instance: Instance<'gc>) -> Gc<'gc, Self> {
-        instance.shape().class().cast().expect("every instance is made from a class's shape")
+    /// A value as an instance, with its class.
+    pub fn and_instance(value: Value<'gc>) -> Option<(Instance<'gc>, Gc<'gc, Self>)> {
+        let instance: Instance = value.cast()?;
+        Some((instance, Self::of(instance.shape())?))
     }
 
     /// The shape of a new instance. It has no fields, and room for those that it is likely to get.
@@ -90,25 +92,59 @@ impl<'gc> Class<'gc> {
     }
 }
 
-/// The method that a name means for every instance with this one's shape. A field would hide it.
+#[staged]
+impl<'gc> Class<'gc> {
+    /// The class of the objects of a shape, unless they belong to another language.
+    pub fn of(shape: Gc<'gc, Shape<'gc>>) -> Option<Gc<'gc, Self>> {
+        shape.class().cast()
+    }
+}
+
+/// An object's shape, if it is an instance. No other may go into a cache.
+pub fn own_shape(instance: Instance<'_>) -> Option<Gc<'_, Shape<'_>>> {
+    Class::of(instance.shape()).map(|_| instance.shape())
+}
+
+#[boundary(fold)]
 pub fn method_of_shape<'gc>(
     cx: Cx<'gc>,
-    instance: Instance<'gc>,
+    shape: Gc<'gc, Shape<'gc>>,
     name: Symbol<'gc>,
 ) -> Option<Method<'gc>> {
-    let may_be_field = instance.shape().slot(name).is_some() || instance.shape().has_names_in_map();
-    if may_be_field { None } else { Class::of(instance).method(cx, name) }
+    Class::of(shape)?.method(cx, name)
+}
+
+/// The method that a name means for every instance of a shape. A field would hide it.
+pub fn unhidden_method<'gc>(
+    cx: Cx<'gc>,
+    shape: Gc<'gc, Shape<'gc>>,
+    name: Symbol<'gc>,
+) -> Option<Method<'gc>> {
+    let may_be_field = shape.slot(name).is_some() || shape.has_names_in_map();
+    if may_be_field { None } else { method_of_shape(cx, shape, name) }
 }
 
 /// Reads a field without a cache.
+#[staged]
 pub fn field<'gc>(cx: Cx<'gc>, instance: Instance<'gc>, name: Symbol<'gc>) -> Option<Value<'gc>> {
-    instance.property(name).or_else(|| {
-        let cell: Gc<Capture> = instance.map()?.get(cx, name.into_value()).cast()?;
-        Some(cell.get(cx))
-    })
+    match instance.shape().slot(name) {
+        Some(slot) => Some(instance.load(slot)),
+        None if instance.shape().has_names_in_map() => field_in_map(cx, instance, name),
+        None => None,
+    }
+}
+
+#[boundary(pure)]
+fn field_in_map<'gc>(
+    cx: Cx<'gc>,
+    instance: Instance<'gc>,
+    name: Symbol<'gc>,
+) -> Option<Value<'gc>> {
+    Some(instance.map()?.get(cx, name.into_value()).cast::<Gc<Capture>>()?.get(cx))
 }
 
 /// Writes a field without a cache.
+#[boundary]
 pub fn set_field<'gc>(cx: Cx<'gc>, instance: Instance<'gc>, name: Symbol<'gc>, value: Value<'gc>) {
     if !instance.replace_property(cx, name, value) && !instance.add_property(cx, name, value) {
         // The shape is full. A map takes nil to mean "absent", so the value goes in a cell.

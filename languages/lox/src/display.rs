@@ -2,29 +2,37 @@
 
 use std::fmt;
 
-use porcini::{Function, Gc, Value, View};
+use porcini::{Cx, Function, Gc, Interop, Value, View};
 
 use crate::class::{BoundMethod, Class};
 
 const SIGNIFICANT_DIGITS: i32 = 6;
 
 /// Displays a value as Lox does.
-pub struct Shown<'gc>(pub Value<'gc>);
+pub struct Shown<'gc>(pub Cx<'gc>, pub Value<'gc>);
 
 impl fmt::Display for Shown<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0.view() {
+        let Self(cx, value) = *self;
+        match value.view() {
             View::Nil => f.write_str("nil"),
             View::Bool(truth) => truth.fmt(f),
             View::Float(number) => write_number(f, number),
+            View::Int(number) => write_number(f, number as f64),
             View::String(text) => String::from_utf8_lossy(text.bytes()).fmt(f),
-            View::Object(instance) => write!(f, "{} instance", Class::of(instance).name),
-            _ if let Some(class) = self.0.cast::<Gc<Class>>() => class.name.fmt(f),
-            _ if let Some(bound) = self.0.cast::<Gc<BoundMethod>>() => {
+            _ if let Some((_, class)) = Class::and_instance(value) => {
+                write!(f, "{} instance", class.name)
+            }
+            _ if let Some(class) = value.cast::<Gc<Class>>() => class.name.fmt(f),
+            _ if let Some(bound) = value.cast::<Gc<BoundMethod>>() => {
                 write_function(f, &bound.method)
             }
-            _ if let Some(function) = self.0.cast::<Gc<Function>>() => write_function(f, &function),
-            _ => write!(f, "{:?}", self.0),
+            _ if let Some(function) = value.cast::<Gc<Function>>() => write_function(f, &function),
+            _ => {
+                let foreign = Interop::of(cx, value);
+                let text = foreign.error_message().unwrap_or_else(|| foreign.type_name());
+                String::from_utf8_lossy(text.bytes()).fmt(f)
+            }
         }
     }
 }

@@ -4,7 +4,7 @@
 //! An operation raises a fault, which is only a message. Porcini adds the stack trace, which looks
 //! the same whether its frames were interpreted, compiled or inlined.
 
-use porcini::{Cx, Diagnostic, Failure, FailureKind, Runtime, StackFrame, Thrown};
+use porcini::{Diagnostic, Failure, FailureKind, StackFrame};
 
 use crate::parser::SCRIPT;
 
@@ -32,8 +32,4 @@ fn call(frame: &StackFrame) -> Option<String> {
         SCRIPT => format!("\n[line {line}] in script"),
         name => format!("\n[line {line}] in {name}()"),
     })
-}
-
-pub fn not_callable(cx: Cx<'_>) -> Thrown {
-    cx.fault("Can only call functions and classes.")
 }

@@ -9,6 +9,7 @@
 mod class;
 mod display;
 mod errors;
+mod interop;
 mod operations;
 mod parser;
 mod scanner;
@@ -21,8 +22,8 @@ pub static LOX: Language = Language {
     name: "Lox",
     set_up: state::set_up,
     compile: parser::parse,
-    show: |_, value| display::Shown(value).to_string(),
+    show: |cx, value| display::Shown(cx, value).to_string(),
     report: Some(errors::report),
-    call_handler: |cx, _| Err(errors::not_callable(cx)),
+
     ..Language::new("lox", &operations::INSTRUCTIONS, operations::IsTruthy::info)
 };

@@ -6,6 +6,7 @@
 mod dump;
 mod errors;
 mod front;
+mod interop;
 mod library;
 mod lower;
 mod meta;

@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 
 use porcini::{
-    Cx, Gc, Result, SpecialNames, Staged, Str, Tag, Value, View, Weakness, WeaknessRule, boundary,
-    staged,
+    Cx, Gc, Interop, IntoValue, Result, SpecialNames, Staged, Str, Tag, Value, View, Weakness,
+    WeaknessRule, boundary, staged,
 };
 
 use crate::errors::{NO_OPERAND, attempt, illegal};
+use crate::interop::{foreign_metatable, is_foreign};
 use crate::state::{State, Userdata};
 use crate::table::{self, Table};
 
@@ -47,7 +48,7 @@ impl Event {
 }
 
 /// How many `__index`, `__newindex` or `__call` values one access follows.
-const MAX_CHAIN: usize = 2000;
+pub const MAX_CHAIN: usize = 2000;
 
 pub const WEAKNESS: WeaknessRule =
     WeaknessRule { names: Event::Mode.mark(), of_prototype: weakness };
@@ -73,6 +74,7 @@ pub fn may_have<'gc>(table: Table<'gc>, marks: SpecialNames) -> bool {
 #[inline]
 pub fn metatable<'gc>(cx: Cx<'gc>, value: Value<'gc>) -> Option<Table<'gc>> {
     match value.view() {
+        _ if is_foreign(value) => Some(foreign_metatable(cx)),
         View::Object(table) => table.prototype(),
         View::String(_) => Some(State::of(cx).string_metatable),
         _ => match value.cast::<Gc<Userdata>>() {
@@ -87,6 +89,16 @@ pub fn metatable<'gc>(cx: Cx<'gc>, value: Value<'gc>) -> Option<Table<'gc>> {
 #[boundary(pure)]
 #[inline]
 pub fn metamethod<'gc>(cx: Cx<'gc>, value: Value<'gc>, event: Event) -> Option<Value<'gc>> {
+    // These two differ from one foreign type to the next.
+    match event {
+        Event::Call if is_foreign(value) => {
+            return Some(Interop::of(cx, value).call_handler()?.into_value());
+        }
+        Event::Name if is_foreign(value) => {
+            return Some(Interop::of(cx, value).type_name().into_value());
+        }
+        _ => {}
+    }
     let handler = table::get_name(cx, metatable(cx, value)?, State::of(cx).name_of(event));
     (!handler.is_nil()).then_some(handler)
 }
@@ -161,7 +173,10 @@ pub fn resolve<'gc>(
     event: Event,
 ) -> Result<Access<'gc>> {
     for step in 0..MAX_CHAIN {
-        let raw = receiver.cast().map(|table| (table, table::get(cx, table, key)));
+        let raw = receiver
+            .cast()
+            .filter(|_| !is_foreign(receiver))
+            .map(|table| (table, table::get(cx, table, key)));
         let handler = if raw.is_some_and(|(_, value)| !value.is_nil()) {
             None
         } else {

@@ -19,6 +19,8 @@ pub struct State<'gc> {
     pub(crate) string_metatable: Table<'gc>,
     /// The metatables of the other types whose values share one, by position in [`TYPE_NAMES`].
     pub(crate) type_metatables: Table<'gc>,
+    /// That of the values of other languages, once one has been met.
+    pub(crate) foreign_metatable: Field<Option<Table<'gc>>>,
     /// How many protected calls and resumptions are in progress.
     #[trace(skip)]
     pub(crate) nesting: Cell<i64>,
@@ -53,6 +55,7 @@ impl<'gc> State<'gc> {
             registry: Object::new(cx, 0),
             string_metatable: Object::new(cx, 0),
             type_metatables: Object::new(cx, 0),
+            foreign_metatable: Field::default(),
             nesting: Cell::new(0),
             next: Field::default(),
             ipairs_step: Field::default(),
@@ -65,6 +68,7 @@ impl<'gc> State<'gc> {
             events: Event::ALL.map(|event| Symbol::new(cx, event.name())),
         };
         cx.heap().set_weakness_rule(meta::WEAKNESS);
+        crate::interop::LuaInterop::register(cx);
         let state = Gc::tenured(cx, state);
         cx.set_state(state);
         state

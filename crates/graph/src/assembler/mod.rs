@@ -59,7 +59,7 @@ pub struct Assembler {
     /// Every pure node, with the block that holds it.
     numbered: FxHashMap<NodeData, SmallVec<[(Block, Node); 1]>>,
     /// Whether constant addresses may be read, and folding boundaries run.
-    reads_memory: bool,
+    pub(crate) reads_memory: bool,
     /// Whether the graph will be decoded again, so that what is unknown now may be known then.
     pub(crate) is_template: bool,
     /// The results of the last call, if it was folded.

@@ -10,6 +10,10 @@ use super::Type;
 pub struct Snippet {
     pub(crate) type_name: fn() -> &'static str,
     pub(crate) build: fn(),
+    /// If set, the first argument is the address of a table that holds, at this offset, a
+    /// `fn() -> &'static Snippet`. That snippet does the same with the other arguments, and takes
+    /// this one's place wherever the table is a constant.
+    pub(crate) dispatch: Option<usize>,
 }
 
 /// What a boundary function may do besides return a result and allocate.
@@ -109,6 +113,6 @@ macro_rules! identified_by {
     };
 }
 
-identified_by!(Snippet.build);
+identified_by!(Snippet.build, dispatch);
 // One shim can serve a mutable location and an immutable one.
 identified_by!(Boundary.shim, effects);

@@ -26,6 +26,9 @@ pub enum DecodeError {
     /// Unrolling did not end.
     #[error("an #[explode] loop in `{0:?}` does not end after a constant number of iterations")]
     Explosion(&'static Snippet),
+    /// A function that calls through a table has no template: the table may yet become a constant.
+    #[error("`{0:?}` cannot be inlined ahead of time")]
+    Dispatch(&'static Snippet),
 }
 
 /// Stands for a constant that has not been needed yet.
@@ -169,8 +172,9 @@ impl SnippetStore {
                     }
                 }
                 End::Inline(callee, next) => {
+                    let (callee, inputs) = select(assembler, callee, &inputs)?;
                     let mut returns =
-                        self.decode_at(assembler, callee, &inputs, activation.depth + 1)?;
+                        self.decode_at(assembler, callee, inputs, activation.depth + 1)?;
                     let only = if returns.len() == 1 { returns.pop() } else { None };
                     returns.into_iter().for_each(|edge| activation.queue(next, edge));
                     only.map(|edge| (next, edge))
@@ -225,6 +229,25 @@ impl Activation<'_> {
         };
         let last = self.encoded.blocks[header.index()].last_in_loop;
         Some(ahead.filter(|&block| block <= last).unwrap_or(header))
+    }
+}
+
+/// The snippet that a call means, and its arguments.
+fn select<'a>(
+    assembler: &Assembler,
+    callee: &'static Snippet,
+    arguments: &'a [Node],
+) -> Result<(&'static Snippet, &'a [Node]), DecodeError> {
+    let Some(offset) = callee.dispatch else { return Ok((callee, arguments)) };
+    match assembler.known(arguments[0]) {
+        _ if assembler.is_template => Err(DecodeError::Dispatch(callee)),
+        Some(table @ 1..) if assembler.reads_memory => {
+            // SAFETY: the constant is valid, by the contract of `reading_memory`, and the table is
+            // as `dispatch` says.
+            let chosen = unsafe { *((table as usize + offset) as *const fn() -> &'static Snippet) };
+            Ok((chosen(), &arguments[1..]))
+        }
+        _ => Ok((callee, arguments)),
     }
 }
 

@@ -31,8 +31,11 @@ pub fn inlined<A, R, F: Fn() + Copy>(_body: F) -> Inlined<A, R, F> {
 }
 
 impl<A, R, F: Fn() + Copy> Inlined<A, R, F> {
-    const KEY: &'static Snippet =
-        &Snippet { type_name: std::any::type_name::<F>, build: || conjure::<F>()() };
+    const KEY: &'static Snippet = &Snippet {
+        type_name: std::any::type_name::<F>,
+        build: || conjure::<F>()(),
+        dispatch: None,
+    };
 }
 
 impl<A, R: Stage, F: Fn() + Copy> Callee for Inlined<A, R, F> {
@@ -62,6 +65,28 @@ fn emit_inline(
         builder.current = Some(next);
         collect_types(results).into_iter().map(|ty| builder.graph.add_param(next, ty)).collect()
     }))
+}
+
+/// Emits a call through a table, which is the first argument. Where that is not a constant, the
+/// twin's function is called with all the arguments.
+///
+/// # Safety
+/// The table must be as the `dispatch` of a [`Snippet`] says.
+pub unsafe fn dispatch<const OFFSET: usize, C: Callee<Arguments: Stage, Output: Stage>>(
+    _twin: impl FnOnce() -> C,
+    arguments: Leaves,
+) -> Leaves {
+    let snippet = const {
+        &Snippet {
+            type_name: std::any::type_name::<C>,
+            build: || {
+                let results = C::emit(parameter::<C::Arguments>().0).nodes();
+                with(|builder| builder.end(End::Return, &results));
+            },
+            dispatch: Some(OFFSET),
+        }
+    };
+    emit_inline(snippet, C::Output::types, arguments)
 }
 
 pub const ANY: u8 = 0;

@@ -77,7 +77,7 @@ impl<'gc> Object<'gc> {
         assert!(values.len() <= shape.len() && shape.len() <= capacity && !shape.is_watched());
         let object = Object {
             shape: Field::new(shape),
-            prototype: Field::new(None),
+            prototype: Field::new(shape.prototype),
             elements: Field::new(Elements::none(cx)),
             overflow: Field::new(None),
         };

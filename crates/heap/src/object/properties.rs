@@ -35,12 +35,6 @@ impl<'gc> Gc<'gc, Shape<'gc>> {
         Slot { shape: self, place: place as isize }
     }
 
-    /// Where a property is.
-    #[inline]
-    pub fn slot(self, name: Symbol<'gc>) -> Option<Slot<'gc>> {
-        self.position(name).map(|position| self.slot_at(position))
-    }
-
     /// Where a property is, unless a store to it may have to invalidate something.
     pub fn writable_slot(self, name: Symbol<'gc>) -> Option<WritableSlot<'gc>> {
         self.slot(name)
@@ -55,6 +49,16 @@ impl<'gc> Gc<'gc, Shape<'gc>> {
 
     fn any_transition(self, cx: Cx<'gc>, name: Symbol<'gc>) -> Option<Transition<'gc>> {
         Some(Transition { from: self, to: self.with_property(cx, name)?.slot_at(self.len()) })
+    }
+}
+
+#[staged]
+impl<'gc> Gc<'gc, Shape<'gc>> {
+    /// Where a property is. For a constant shape and name, so is the slot.
+    #[boundary(fold)]
+    #[inline]
+    pub fn slot(self, name: Symbol<'gc>) -> Option<Slot<'gc>> {
+        self.position(name).map(|position| self.slot_at(position))
     }
 }
 

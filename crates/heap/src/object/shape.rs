@@ -9,6 +9,7 @@ use hashbrown::HashTable;
 use porcini_macros::{HeapType, Staged, Trace, staged};
 use rustc_hash::FxHashMap;
 
+use super::Object;
 use super::watch::Watch;
 use crate::string::widen;
 use crate::trace::{HoldsWeakly, Phase};
@@ -26,6 +27,8 @@ pub struct Shape<'gc> {
     /// Set in the shapes of one watched object, which no other object takes.
     pub(super) watch: Option<Gc<'gc, Watch<'gc>>>,
     class: Value<'gc>,
+    /// The prototype of a new object.
+    pub(super) prototype: Option<Gc<'gc, Object<'gc>>>,
     names: Gc<'gc, Names<'gc>>,
     parent: Option<Gc<'gc, Shape<'gc>>>,
     /// By the address of the added name; zero stands for `with_names_in_map`.
@@ -151,6 +154,7 @@ impl<'gc> Shape<'gc> {
             is_abandoned: Cell::new(false),
             watch: None,
             class: Value::NIL,
+            prototype: None,
             names: Gc::tenured(cx, Names(Owned::default())),
             parent: None,
             transitions: Owned::default(),
@@ -162,8 +166,13 @@ impl<'gc> Shape<'gc> {
 
     /// A new shape without properties, for objects that never change their class. Every shape that
     /// it leads to has that class, so one test of an object's shape also tells its class.
+    ///
+    /// Such objects start with an empty prototype that [may have](Shape::may_have) every special
+    /// name. That keeps them off the fast paths of other languages, at no cost to those paths.
     pub fn of_class(cx: Cx<'gc>, inline_capacity: usize, class: Value<'gc>) -> Gc<'gc, Self> {
-        Gc::tenured(cx, Self { class, ..Self::empty(cx, inline_capacity).successor() })
+        let prototype =
+            Some(Object::with_values(cx, Self::empty(cx, 0).with_names_in_map(cx), &[]));
+        Gc::tenured(cx, Self { class, prototype, ..Self::empty(cx, inline_capacity).successor() })
     }
 
     /// Whether no object will ever have it again: it was a watched object's, which has moved on.
@@ -245,6 +254,7 @@ unsafe impl Trace for Shape<'_> {
     fn trace(&mut self, tracer: &mut Tracer) {
         self.watch.trace(tracer);
         self.class.trace(tracer);
+        self.prototype.trace(tracer);
         self.names.trace(tracer);
         self.parent.trace(tracer);
         tracer.defer_weak();

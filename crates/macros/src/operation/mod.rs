@@ -15,6 +15,7 @@ use syn::{Error, ImplItem, ItemImpl, Path, Result, ReturnType, parse_quote};
 
 use crate::item::add_twins;
 use crate::twin::{Mode, static_type};
+pub use parse::is_named;
 use parse::{Source, Specialization};
 use rung::{Rung, SiteLayout};
 

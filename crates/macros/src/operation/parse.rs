@@ -180,7 +180,7 @@ impl Specialization {
     }
 }
 
-fn is_named(ty: &Type, name: &str) -> bool {
+pub fn is_named(ty: &Type, name: &str) -> bool {
     match ty {
         Type::Group(group) => is_named(&group.elem, name),
         Type::Path(ty) => ty.path.segments.last().is_some_and(|last| last.ident == name),

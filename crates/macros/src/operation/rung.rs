@@ -240,7 +240,7 @@ impl Rung<'_> {
                 cache.retain(|(#(#cached,)*)| true #(&& (#assumptions).holds())* #(&& !(#stale))*);
                 let create = || { #preamble #(#checks)* Some((#(#cached,)*)) };
                 if cache.has_room() && let Some(entry) = create() {
-                    cache.push(cx, operands, entry);
+                    cache.push(cx, operands.callee.prototype(), entry);
                     #activate
                 }
             }

@@ -6,8 +6,8 @@ use porcini_heap::{Cx, Value};
 use super::Vm;
 use super::driver::Step;
 use super::frames::Cursor;
+use crate::operation::Kind;
 use crate::operation::site::{FALLBACK, Operands, Site};
-use crate::operation::{CallArguments, Kind};
 use crate::options::count;
 use crate::{Call, Operation, OperationInfo, Outcome, Runtime};
 
@@ -149,15 +149,9 @@ fn branch(cursor: Cursor, taken: bool) -> Cursor {
 /// Puts a call's parts at the window, and gives the number of arguments.
 #[inline(always)]
 fn place_call(cursor: Cursor, call: Call<'static>) -> usize {
-    let place = |parts: &[Value<'static>]| {
+    call.with_parts(|parts| {
         // SAFETY: the stack has slack beyond every frame.
         unsafe { cursor.window().copy_from_nonoverlapping(parts.as_ptr(), parts.len()) };
         parts.len() - 1
-    };
-    match call.arguments {
-        CallArguments::Zero => place(&[call.callee]),
-        CallArguments::One(first) => place(&[call.callee, first]),
-        CallArguments::Two(first, second) => place(&[call.callee, first, second]),
-        CallArguments::Three(first, second, third) => place(&[call.callee, first, second, third]),
-    }
+    })
 }

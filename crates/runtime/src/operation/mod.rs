@@ -150,6 +150,21 @@ impl<'gc> Call<'gc> {
     }
 }
 
+impl<'gc> Call<'gc> {
+    /// Shows the callee, then the arguments.
+    #[inline(always)]
+    pub(crate) fn with_parts<R>(self, show: impl Fn(&[Value<'gc>]) -> R) -> R {
+        match self.arguments {
+            CallArguments::Zero => show(&[self.callee]),
+            CallArguments::One(first) => show(&[self.callee, first]),
+            CallArguments::Two(first, second) => show(&[self.callee, first, second]),
+            CallArguments::Three(first, second, third) => {
+                show(&[self.callee, first, second, third])
+            }
+        }
+    }
+}
+
 /// How an operation ends, for a specialization that can end in more than one way.
 #[derive(Clone, Copy, Staged)]
 pub enum Outcome<'gc> {

@@ -13,7 +13,7 @@ use crate::Prototype;
 /// Tells the compiler that the code after this has never run.
 #[staged]
 #[primitive(|_| { emit(Op::Deoptimize(ExitReason::Profile), Type::None, &[]); Leaves::default() })]
-fn surprise() {}
+pub(crate) fn surprise() {}
 
 /// Marks a path that may never be taken. Until it is, compiled code leaves it out.
 #[derive(Default, Staged, Trace)]

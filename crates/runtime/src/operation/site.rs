@@ -159,10 +159,10 @@ impl<T: Stage + Copy, const LIMIT: usize> Cache<T, LIMIT> {
         self.len() < LIMIT
     }
 
-    /// Adds an entry to a cache in the operands' callee.
-    pub fn push<'gc>(&self, cx: Cx<'gc>, operands: Operands<'gc>, entry: T) {
+    /// Adds an entry to a cache of this prototype.
+    pub fn push<'gc>(&self, cx: Cx<'gc>, owner: Gc<'gc, Prototype<'gc>>, entry: T) {
         self.write(self.len(), entry);
-        operands.callee.prototype().remember(cx);
+        owner.remember(cx);
     }
 
     /// Drops the entries that fail a test.

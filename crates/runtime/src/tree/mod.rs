@@ -40,6 +40,8 @@ pub struct Signature {
     /// Whether it is part of the language's library. A tail call to it then keeps the caller's
     /// frame, and a missing argument is [`Values::NONE`] rather than nil.
     pub builtin: bool,
+    /// Whether its first parameter is for the object that it is a method of.
+    pub is_method: bool,
     /// What the front end knows it by within its [origin](Tree::set_origin).
     pub key: u32,
 }

@@ -1,72 +1,86 @@
 //! Calls. Lox can call functions, bound methods and classes, while Porcini calls, and inlines, only
-//! functions. So every function takes `this` first, which all but methods ignore, and:
+//! functions. A method is a function that takes `this` first, so:
 //!
 //! ```text
-//! callee(a, b)        is   Target(callee, 2)(Receiver(callee, nil), a, b)
-//! object.name(a, b)   is   Target(callee, 2)(Receiver(callee, object), a, b)
-//!                          where callee = FindCallee(object, name)
+//! callee(a)        is   if IsFunction(callee, 1) { callee(a) }
+//!                       else { Target(callee, 1)(Receiver(callee), a) }
+//! object.name(a)   is   if method = FindMethod(object, name, 1) { method(object, a) }
+//!                       else { (object.name)(a) }
 //! ```
 //!
-//! When the callee is a constant, both operations fold away, the check of arity included.
+//! When the callee is a constant, these operations fold away, the check of arity included.
 
 use porcini::{
-    Cx, Function, Gc, IntoValue, Object, Result, Runtime, Shape, Value, operation, staged,
+    Cx, Dispatch, Function, Gc, Interop, IntoValue, Object, Result, Runtime, Shape, Thrown, Value,
+    boundary, operation, staged,
 };
 
+use crate::LOX;
 use crate::class::{BoundMethod, Class, Instance, Method};
-use crate::errors::not_callable;
+use crate::interop::Foreign;
 
-/// The function that a call with `count` arguments runs.
-#[operation]
-impl Target {
-    #[specialization(guard = arity(function) == count)]
-    fn function<'gc>(
-        function: Gc<'gc, Function<'gc>>,
-        #[constant] count: i64,
-    ) -> Gc<'gc, Function<'gc>> {
-        function
+/// Whether a callee is a function, which must then take `count` arguments.
+#[operation(predicate)]
+impl IsFunction {
+    #[specialization(guard = arity(function) == count || takes_anything(function))]
+    fn function<'gc>(function: Gc<'gc, Function<'gc>>, #[constant] count: i64) -> bool {
+        true
     }
 
-    /// An initializer returns `this`, so its result is that of the whole call.
-    #[specialization(guard = arity(class.initializer) == count)]
-    fn class<'gc>(class: Gc<'gc, Class<'gc>>, #[constant] count: i64) -> Method<'gc> {
-        class.initializer
-    }
-
-    #[specialization(guard = arity(bound.method) == count)]
-    fn bound<'gc>(bound: Gc<'gc, BoundMethod<'gc>>, #[constant] count: i64) -> Method<'gc> {
-        bound.method
-    }
-
-    /// A native function takes any arguments. Whatever else gets here is a mistake.
     #[fallback]
-    #[boundary(pure)]
-    fn other<'gc>(cx: Cx<'gc>, callee: Value<'gc>, #[constant] count: i64) -> Result<Value<'gc>> {
-        let function = (callee.cast::<Gc<Function>>())
-            .or_else(|| Some(callee.cast::<Gc<Class>>()?.initializer))
-            .or_else(|| Some(callee.cast::<Gc<BoundMethod>>()?.method))
-            .ok_or_else(|| not_callable(cx))?;
-        if function.prototype().signature().builtin {
-            return Ok(callee);
+    fn other<'gc>(cx: Cx<'gc>, callee: Value<'gc>, #[constant] count: i64) -> Result<bool> {
+        if let Some(function) = callee.cast() {
+            Err(wrong_arity(cx, function, count))
+        } else {
+            Ok(false)
         }
-        Err(cx.fault(format!("Expected {} arguments but got {count}.", arity(function))))
     }
 }
 
-/// What a call passes as `this`.
+/// The function that runs for any other callee. `count` is nil for a call from another language.
 #[operation]
-impl Receiver {
+impl Target {
+    /// An initializer returns `this`, so its result is that of the whole call.
     #[specialization]
-    fn function<'gc>(function: Gc<'gc, Function<'gc>>, object: Value<'gc>) -> Value<'gc> {
-        object
+    fn class<'gc>(
+        cx: Cx<'gc>,
+        class: Gc<'gc, Class<'gc>>,
+        #[constant] count: Value<'gc>,
+    ) -> Result<Method<'gc>> {
+        with_arity(cx, class.initializer, count)
     }
 
+    #[specialization]
+    fn bound<'gc>(
+        cx: Cx<'gc>,
+        bound: Gc<'gc, BoundMethod<'gc>>,
+        #[constant] count: Value<'gc>,
+    ) -> Result<Method<'gc>> {
+        with_arity(cx, bound.method, count)
+    }
+
+    #[fallback]
+    fn other<'gc>(
+        cx: Cx<'gc>,
+        callee: Value<'gc>,
+        #[constant] count: Value<'gc>,
+        #[profile] interop: &Dispatch<'gc, Interop<'gc>>,
+    ) -> Result<Method<'gc>> {
+        match interop.of(cx, callee).call_handler() {
+            Some(handler) => Ok(handler),
+            None => Err(super::fail(cx, "Can only call functions and classes.")),
+        }
+    }
+}
+
+/// What such a call passes as `this`.
+#[operation]
+impl Receiver {
     /// With a constant shape, the instance is allocated in line: a bump of a pointer, and stores.
     #[specialization(guard = class == known)]
     fn class<'gc>(
         cx: Cx<'gc>,
         class: Gc<'gc, Class<'gc>>,
-        object: Value<'gc>,
         #[cached(class)] known: Gc<'gc, Class<'gc>>,
         #[cached(class.shape())] shape: Gc<'gc, Shape<'gc>>,
     ) -> Instance<'gc> {
@@ -74,20 +88,45 @@ impl Receiver {
     }
 
     #[specialization]
-    fn bound<'gc>(bound: Gc<'gc, BoundMethod<'gc>>, object: Value<'gc>) -> Instance<'gc> {
+    fn bound<'gc>(bound: Gc<'gc, BoundMethod<'gc>>) -> Instance<'gc> {
         bound.this
+    }
+
+    #[specialization]
+    fn foreign<'gc>(callee: Foreign<'gc>) -> Value<'gc> {
+        callee.0
     }
 
     /// [`Target`] has refused what cannot be called, which leaves a site that meets many classes.
     #[fallback]
     #[boundary(pure)]
-    fn any_class<'gc>(cx: Cx<'gc>, class: Gc<'gc, Class<'gc>>, object: Value<'gc>) -> Value<'gc> {
+    fn any_class<'gc>(cx: Cx<'gc>, class: Gc<'gc, Class<'gc>>) -> Value<'gc> {
         Object::with_values(cx, class.shape(), &[]).into_value()
     }
 }
 
 /// How many parameters a function has, besides `this`.
 #[staged]
-fn arity<'gc>(function: Gc<'gc, Function<'gc>>) -> i64 {
-    function.prototype().parameters() as i64 - 1
+pub fn arity<'gc>(function: Gc<'gc, Function<'gc>>) -> i64 {
+    function.prototype().parameters() as i64 - function.prototype().is_method() as i64
+}
+
+/// A method, if it takes `count` arguments or that is nil.
+#[staged]
+pub fn with_arity<'gc>(cx: Cx<'gc>, method: Method<'gc>, count: Value<'gc>) -> Result<Method<'gc>> {
+    match count.cast::<i64>() {
+        Some(count) if count != arity(method) => Err(wrong_arity(cx, method, count)),
+        _ => Ok(method),
+    }
+}
+
+/// Native functions, and those of other languages, check their own arguments.
+#[boundary(fold)]
+fn takes_anything<'gc>(function: Gc<'gc, Function<'gc>>) -> bool {
+    function.prototype().signature().builtin || function.prototype().language() != &LOX
+}
+
+#[boundary(pure, cold)]
+fn wrong_arity<'gc>(cx: Cx<'gc>, function: Gc<'gc, Function<'gc>>, count: i64) -> Thrown {
+    cx.fault(format!("Expected {} arguments but got {count}.", arity(function)))
 }

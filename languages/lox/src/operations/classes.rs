@@ -78,6 +78,10 @@ pub fn find_method<'gc>(
     class: Gc<'gc, Class<'gc>>,
     name: Symbol<'gc>,
 ) -> Result<Method<'gc>> {
-    let undefined = || cx.fault(format!("Undefined property '{}'.", Shown(name.into_value())));
-    class.method(cx, name).ok_or_else(undefined)
+    class.method(cx, name).ok_or_else(|| undefined_property(cx, name))
+}
+
+#[boundary(pure, cold)]
+pub fn undefined_property<'gc>(cx: Cx<'gc>, name: Symbol<'gc>) -> Thrown {
+    cx.fault(format!("Undefined property '{}'.", Shown(cx, name.into_value())))
 }

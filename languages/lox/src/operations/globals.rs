@@ -66,6 +66,6 @@ impl SetGlobal {
 
 #[boundary(pure, cold)]
 fn look_up<'gc>(cx: Cx<'gc>, name: Symbol<'gc>) -> Result<Global<'gc>> {
-    let undefined = || cx.fault(format!("Undefined variable '{}'.", Shown(name.into_value())));
+    let undefined = || cx.fault(format!("Undefined variable '{}'.", Shown(cx, name.into_value())));
     State::of(cx).global(cx, name).ok_or_else(undefined)
 }

@@ -22,9 +22,9 @@ pub use properties::*;
 
 porcini::instruction_set!(
     pub static INSTRUCTIONS = [
-        Add, Subtract, Multiply, Divide, Negate, Less, Greater, Equal, IsTruthy, Print,
+        Add, Subtract, Multiply, Divide, Negate, Less, Greater, Equal, IsTruthy, Display, Print,
         DefineGlobal, GetGlobal, SetGlobal,
-        GetProperty, SetProperty, FindCallee, Target, Receiver,
+        GetProperty, SetProperty, Assigned, FindMethod, IsFunction, Target, Receiver,
         NewClass, Superclass, FindSuper, Bind,
     ];
 );

@@ -3,9 +3,29 @@
 //! The types of a specialization's parameters are its guards. Where the compiler already knows
 //! them, as it does for the result of other arithmetic, no test is left.
 
-use porcini::{Cx, Gc, Result, Runtime, Str, Thrown, Value, boundary, operation};
+use porcini::{
+    Cx, Dispatch, FromValue, Gc, Interop, Outcome, Result, Runtime, Staged, Str, Thrown, Value,
+    boundary, operation, staged,
+};
 
 use crate::display::Shown;
+
+use crate::interop::Foreign;
+
+/// A number of any language. Lox's own are all floats.
+#[derive(Clone, Copy, Staged)]
+struct Number(f64);
+
+#[staged]
+impl<'gc> FromValue<'gc> for Number {
+    fn from_value(value: Value<'gc>) -> Option<Self> {
+        Some(Number(if let Some(integer) = value.cast::<i64>() {
+            integer as f64
+        } else {
+            value.cast()?
+        }))
+    }
+}
 
 /// `a + b`
 #[operation]
@@ -14,6 +34,12 @@ impl Add {
     #[specialization]
     fn numbers(a: f64, b: f64) -> f64 {
         a + b
+    }
+
+    /// Only a site that meets another language's integers pays for converting them.
+    #[specialization(replaces = numbers)]
+    fn converted(a: Number, b: Number) -> f64 {
+        Self::numbers(a.0, b.0)
     }
 
     /// A call into Rust. `pure` tells the compiler that all it knows still holds afterwards.
@@ -37,6 +63,11 @@ impl Subtract {
         a - b
     }
 
+    #[specialization(replaces = numbers)]
+    fn converted(a: Number, b: Number) -> f64 {
+        Self::numbers(a.0, b.0)
+    }
+
     #[fallback]
     fn other<'gc>(cx: Cx<'gc>, a: Value<'gc>, b: Value<'gc>) -> Thrown {
         fail(cx, NOT_NUMBERS)
@@ -49,6 +80,11 @@ impl Multiply {
     #[specialization]
     fn numbers(a: f64, b: f64) -> f64 {
         a * b
+    }
+
+    #[specialization(replaces = numbers)]
+    fn converted(a: Number, b: Number) -> f64 {
+        Self::numbers(a.0, b.0)
     }
 
     #[fallback]
@@ -65,6 +101,11 @@ impl Divide {
         a / b
     }
 
+    #[specialization(replaces = numbers)]
+    fn converted(a: Number, b: Number) -> f64 {
+        Self::numbers(a.0, b.0)
+    }
+
     #[fallback]
     fn other<'gc>(cx: Cx<'gc>, a: Value<'gc>, b: Value<'gc>) -> Thrown {
         fail(cx, NOT_NUMBERS)
@@ -77,6 +118,11 @@ impl Negate {
     #[specialization]
     fn number(a: f64) -> f64 {
         -a
+    }
+
+    #[specialization(replaces = number)]
+    fn converted(a: Number) -> f64 {
+        Self::number(a.0)
     }
 
     #[fallback]
@@ -93,6 +139,11 @@ impl Less {
         a < b
     }
 
+    #[specialization(replaces = numbers)]
+    fn converted(a: Number, b: Number) -> bool {
+        Self::numbers(a.0, b.0)
+    }
+
     #[fallback]
     fn other<'gc>(cx: Cx<'gc>, a: Value<'gc>, b: Value<'gc>) -> Thrown {
         fail(cx, NOT_NUMBERS)
@@ -107,6 +158,11 @@ impl Greater {
         a > b
     }
 
+    #[specialization(replaces = numbers)]
+    fn converted(a: Number, b: Number) -> bool {
+        Self::numbers(a.0, b.0)
+    }
+
     #[fallback]
     fn other<'gc>(cx: Cx<'gc>, a: Value<'gc>, b: Value<'gc>) -> Thrown {
         fail(cx, NOT_NUMBERS)
@@ -119,6 +175,16 @@ impl Equal {
     #[specialization]
     fn numbers(a: f64, b: f64) -> bool {
         a == b
+    }
+
+    #[specialization(replaces = numbers)]
+    fn converted(a: Number, b: Number) -> bool {
+        Self::numbers(a.0, b.0)
+    }
+
+    #[specialization]
+    fn foreign<'gc>(cx: Cx<'gc>, a: Foreign<'gc>, b: Foreign<'gc>) -> bool {
+        Interop::of(cx, a.0).is_identical(b.0)
     }
 
     #[specialization]
@@ -142,19 +208,37 @@ impl IsTruthy {
     }
 }
 
+/// What `print` shows for a value: the value itself, or the text that its language gives it.
+#[operation]
+impl Display {
+    #[specialization]
+    fn foreign<'gc>(
+        cx: Cx<'gc>,
+        value: Foreign<'gc>,
+        #[profile] interop: &Dispatch<'gc, Interop<'gc>>,
+    ) -> Result<Outcome<'gc>> {
+        interop.of(cx, value.0).display()
+    }
+
+    #[fallback]
+    fn own<'gc>(value: Value<'gc>) -> Value<'gc> {
+        value
+    }
+}
+
 /// `print value;`
 #[operation(effect)]
 impl Print {
     #[specialization]
     #[boundary]
     fn any<'gc>(cx: Cx<'gc>, value: Value<'gc>) -> Result<()> {
-        cx.print_line(Shown(value))
+        cx.print_line(Shown(cx, value))
     }
 }
 
 const NOT_NUMBERS: &str = "Operands must be numbers.";
 
 #[boundary(pure, cold)]
-fn fail(cx: Cx<'_>, message: &'static str) -> Thrown {
+pub fn fail(cx: Cx<'_>, message: &'static str) -> Thrown {
     cx.fault(message)
 }

@@ -5,12 +5,13 @@
 //! comparison of the shape with a constant, and the compiler drops any that it has made already.
 
 use porcini::{
-    Cx, Gc, IntoValue, Result, Runtime, Shape, Slot, Symbol, Transition, Value, WritableSlot,
-    operation,
+    Cx, Dispatch, Gc, Interop, IntoValue, Outcome, Result, Runtime, Shape, Slot, Symbol,
+    Transition, Value, WritableSlot, operation,
 };
 
-use super::{Bind, find_method};
-use crate::class::{Class, Instance, Method, field, method_of_shape, set_field};
+use super::{Bind, arity, find_method, undefined_property, with_arity};
+use crate::class::{Class, Instance, Method, field, own_shape, set_field, unhidden_method};
+use crate::interop::Foreign;
 
 /// `instance.name`
 #[operation]
@@ -20,7 +21,7 @@ impl GetProperty {
     fn field<'gc>(
         instance: Instance<'gc>,
         #[constant] name: Symbol<'gc>,
-        #[cached(instance.shape().slot(name)?)] slot: Slot<'gc>,
+        #[cached(own_shape(instance)?.slot(name)?)] slot: Slot<'gc>,
     ) -> Value<'gc> {
         instance.load(slot)
     }
@@ -31,9 +32,23 @@ impl GetProperty {
         instance: Instance<'gc>,
         #[constant] name: Symbol<'gc>,
         #[cached(instance.shape())] shape: Gc<'gc, Shape<'gc>>,
-        #[cached(method_of_shape(cx, instance, name)?)] method: Method<'gc>,
+        #[cached(unhidden_method(cx, shape, name)?)] method: Method<'gc>,
     ) -> Value<'gc> {
         Bind::bind(cx, method, instance)
+    }
+
+    /// A `Dispatch` is a cache too: compiled code inlines the answer of each type that it has met.
+    #[specialization]
+    fn foreign<'gc>(
+        cx: Cx<'gc>,
+        object: Foreign<'gc>,
+        #[constant] name: Symbol<'gc>,
+        #[profile] interop: &Dispatch<'gc, Interop<'gc>>,
+    ) -> Result<Outcome<'gc>> {
+        match interop.of(cx, object.0).read_member(name)? {
+            Some(member) => Ok(member),
+            None => Err(undefined_property(cx, name)),
+        }
     }
 
     #[fallback]
@@ -43,26 +58,27 @@ impl GetProperty {
         object: Value<'gc>,
         #[constant] name: Symbol<'gc>,
     ) -> Result<Value<'gc>> {
-        let instance = object.cast().ok_or_else(|| cx.fault("Only instances have properties."))?;
+        let (instance, class) = Class::and_instance(object)
+            .ok_or_else(|| cx.fault("Only instances have properties."))?;
         match field(cx, instance, name) {
             Some(value) => Ok(value),
-            None => Ok(Bind::bind(cx, find_method(cx, Class::of(instance), name)?, instance)),
+            None => Ok(Bind::bind(cx, find_method(cx, class, name)?, instance)),
         }
     }
 }
 
-/// The `instance.name` of `instance.name(...)`. It leaves a method unbound, since the call passes
-/// the instance itself.
+/// The method that `instance.name(...)` calls with `count` arguments, or nil if that is a field.
 #[operation]
-impl FindCallee {
+impl FindMethod {
     /// The method is a constant, so the call can be inlined.
-    #[specialization(guard = instance.shape() == shape, limit = 6)]
+    #[specialization(guard = instance.shape() == shape && arity(method) == count, limit = 6)]
     fn method<'gc>(
         cx: Cx<'gc>,
         instance: Instance<'gc>,
         #[constant] name: Symbol<'gc>,
+        #[constant] count: i64,
         #[cached(instance.shape())] shape: Gc<'gc, Shape<'gc>>,
-        #[cached(method_of_shape(cx, instance, name)?)] method: Method<'gc>,
+        #[cached(unhidden_method(cx, shape, name)?)] method: Method<'gc>,
     ) -> Method<'gc> {
         method
     }
@@ -71,9 +87,25 @@ impl FindCallee {
     fn field<'gc>(
         instance: Instance<'gc>,
         #[constant] name: Symbol<'gc>,
-        #[cached(instance.shape().slot(name)?)] slot: Slot<'gc>,
+        #[constant] count: i64,
+        #[cached(own_shape(instance)?.slot(name)?)] slot: Slot<'gc>,
     ) -> Value<'gc> {
-        instance.load(slot)
+        Value::NIL
+    }
+
+    #[specialization]
+    fn foreign<'gc>(
+        cx: Cx<'gc>,
+        object: Foreign<'gc>,
+        #[constant] name: Symbol<'gc>,
+        #[constant] count: i64,
+        #[profile] interop: &Dispatch<'gc, Interop<'gc>>,
+    ) -> Value<'gc> {
+        if let Some(method) = interop.of(cx, object.0).method(name) {
+            method.into_value()
+        } else {
+            Value::NIL
+        }
     }
 
     #[fallback]
@@ -82,26 +114,28 @@ impl FindCallee {
         cx: Cx<'gc>,
         object: Value<'gc>,
         #[constant] name: Symbol<'gc>,
+        #[constant] count: i64,
     ) -> Result<Value<'gc>> {
-        let instance = object.cast().ok_or_else(|| cx.fault("Only instances have methods."))?;
-        match field(cx, instance, name) {
-            Some(value) => Ok(value),
-            None => Ok(find_method(cx, Class::of(instance), name)?.into_value()),
+        let (instance, class) =
+            Class::and_instance(object).ok_or_else(|| cx.fault("Only instances have methods."))?;
+        if field(cx, instance, name).is_some() {
+            return Ok(Value::NIL);
         }
+        Ok(with_arity(cx, find_method(cx, class, name)?, Value::int(count))?.into_value())
     }
 }
 
 /// `instance.name = value`
-#[operation]
+#[operation(then = Assigned)]
 impl SetProperty {
     /// A store at a fixed offset.
     #[specialization(guard = slot.slot().fits(instance), limit = 6)]
     fn existing<'gc>(
         cx: Cx<'gc>,
         instance: Instance<'gc>,
-        #[constant] name: Symbol<'gc>,
         value: Value<'gc>,
-        #[cached(instance.shape().writable_slot(name)?)] slot: WritableSlot<'gc>,
+        #[constant] name: Symbol<'gc>,
+        #[cached(own_shape(instance)?.writable_slot(name)?)] slot: WritableSlot<'gc>,
     ) -> Value<'gc> {
         instance.store(cx, slot, value);
         value
@@ -113,12 +147,26 @@ impl SetProperty {
     fn added<'gc>(
         cx: Cx<'gc>,
         instance: Instance<'gc>,
-        #[constant] name: Symbol<'gc>,
         value: Value<'gc>,
-        #[cached(instance.shape().transition(cx, name)?)] transition: Transition<'gc>,
+        #[constant] name: Symbol<'gc>,
+        #[cached(own_shape(instance)?.transition(cx, name)?)] transition: Transition<'gc>,
     ) -> Value<'gc> {
         instance.add(cx, transition, value);
         value
+    }
+
+    #[specialization]
+    fn foreign<'gc>(
+        cx: Cx<'gc>,
+        object: Foreign<'gc>,
+        value: Value<'gc>,
+        #[constant] name: Symbol<'gc>,
+        #[profile] interop: &Dispatch<'gc, Interop<'gc>>,
+    ) -> Result<Outcome<'gc>> {
+        Ok(match interop.of(cx, object.0).write_member(name, value)? {
+            Outcome::Value(_) => Outcome::Value(value),
+            other => other,
+        })
     }
 
     #[fallback]
@@ -126,11 +174,20 @@ impl SetProperty {
     fn other<'gc>(
         cx: Cx<'gc>,
         object: Value<'gc>,
-        #[constant] name: Symbol<'gc>,
         value: Value<'gc>,
+        #[constant] name: Symbol<'gc>,
     ) -> Result<Value<'gc>> {
         let instance = object.cast().ok_or_else(|| cx.fault("Only instances have fields."))?;
         set_field(cx, instance, name, value);
         Ok(value)
+    }
+}
+
+/// What follows a [`SetProperty`] that has ended in a call to another language's setter.
+#[operation]
+impl Assigned {
+    #[specialization]
+    fn value<'gc>(ignored: Value<'gc>, object: Value<'gc>, value: Value<'gc>) -> Value<'gc> {
+        value
     }
 }

@@ -53,18 +53,14 @@ impl<'source> Parser<'source, '_> {
     /// `(parameters) { body }`, as the expression that makes a closure.
     fn function(&mut self, name: Token<'source>, role: Role) -> Expr {
         let outer_role = std::mem::replace(&mut self.role, role);
-        let mut parameters = Vec::new();
+        let (mut parameters, is_method) = (Vec::new(), role != Role::Function);
         self.tree.begin_function();
         let body = self.scoped(|this, statements| {
-            // Every function is passed a receiver, but only a method has a name for it.
-            parameters.push(match role {
-                Role::Method | Role::Initializer => this.new_local("this"),
-                Role::Script | Role::Function => this.tree.variable(),
-            });
+            parameters.extend(is_method.then(|| this.new_local("this")));
             this.expect("(", "after function name");
             let mut has_more = this.next.text != ")";
             while has_more {
-                if parameters.len() > MAX_ARITY {
+                if parameters.len() - usize::from(is_method) >= MAX_ARITY {
                     this.report(this.next, "Can't have more than 255 parameters.");
                 }
                 let name = this.new_name("parameter name");
@@ -76,7 +72,8 @@ impl<'source> Parser<'source, '_> {
             statements.push(this.nested(Self::function_body));
         });
         self.role = outer_role;
-        let signature = Signature { name: name.text.into(), line: name.line, ..Default::default() };
+        let signature =
+            Signature { name: name.text.into(), line: name.line, is_method, ..Default::default() };
         self.tree.end_function(signature, &parameters, body)
     }
 

@@ -4,8 +4,8 @@ use porcini::{Expr, Tree};
 
 use super::{MAX_ARITY, Parser};
 use crate::operations::{
-    Add, Bind, Divide, Equal, FindCallee, FindSuper, GetProperty, Greater, Less, Multiply, Negate,
-    Receiver, SetProperty, Subtract, Target,
+    Add, Bind, Divide, Equal, FindMethod, FindSuper, GetProperty, Greater, IsFunction, Less,
+    Multiply, Negate, Receiver, SetProperty, Subtract, Target,
 };
 use crate::scanner::{Kind, Token};
 
@@ -73,7 +73,7 @@ impl<'source> Parser<'source, '_> {
                 if is_of_this && let Some(class) = self.classes.last_mut() {
                     class.fields.insert(name);
                 }
-                let operands = [object, self.symbol(name), self.expression()];
+                let operands = [object, self.expression(), self.symbol(name)];
                 self.tree.operation::<SetProperty>(&operands)
             }
             Term::Value(_) | Term::This | Term::Super { .. } => {
@@ -149,28 +149,45 @@ impl<'source> Parser<'source, '_> {
     /// since they are evaluated before a method is looked up or a callee is checked.
     fn call(&mut self, callee: Term<'source>) -> Expr {
         let mut steps = Vec::new();
-        let (callee, object, arguments) = match callee {
-            Term::Property { object, name, .. } => {
+        let call = match callee {
+            Term::Property { object, name, is_of_this } => {
                 let object = self.temporary(object, &mut steps);
                 let arguments = self.arguments(&mut steps);
-                let name = self.symbol(name);
-                let callee = self.tree.operation::<FindCallee>(&[object, name]);
-                (self.temporary(callee, &mut steps), object, arguments)
+                let operands =
+                    [object, self.symbol(name), self.tree.constant(arguments.len() as i64)];
+                let method = self.tree.operation::<FindMethod>(&operands);
+                let method = self.temporary(method, &mut steps);
+                let invocation = self.tree.call(method, &[&[object], &*arguments].concat(), None);
+                let field = self.value(Term::Property { object, name, is_of_this });
+                let call_of_field = self.call_value(field, &arguments);
+                self.tree.if_else(method, invocation, call_of_field)
             }
-            Term::Super { name } => {
+            Term::Super { .. } => {
                 let arguments = self.arguments(&mut steps);
-                let callee = self.super_method(name);
-                (self.temporary(callee, &mut steps), self.read_keyword("this"), arguments)
+                let callee = self.value(callee);
+                self.call_value(callee, &arguments)
             }
             Term::Value(_) | Term::This | Term::Variable(_) => {
                 let callee = self.value(callee);
-                (self.temporary(callee, &mut steps), self.tree.nil(), self.arguments(&mut steps))
+                let callee = self.temporary(callee, &mut steps);
+                let arguments = self.arguments(&mut steps);
+                self.call_value(callee, &arguments)
             }
         };
-        let count = self.tree.constant(arguments.len() as i64);
-        let target = self.tree.operation::<Target>(&[callee, count]);
-        let receiver = self.tree.operation::<Receiver>(&[callee, object]);
-        steps.push(self.tree.call(target, &[vec![receiver], arguments].concat(), None));
+        steps.push(call);
+        self.tree.block(&steps)
+    }
+
+    fn call_value(&mut self, callee: Expr, arguments: &[Expr]) -> Expr {
+        let mut steps = Vec::new();
+        let callee = self.temporary(callee, &mut steps);
+        let operands = [callee, self.tree.constant(arguments.len() as i64)];
+        let is_function = self.tree.operation::<IsFunction>(&operands);
+        let direct = self.tree.call(callee, arguments, None);
+        let target = self.tree.operation::<Target>(&operands);
+        let receiver = self.tree.operation::<Receiver>(&[callee]);
+        let with_receiver = self.tree.call(target, &[&[receiver], arguments].concat(), None);
+        steps.push(self.tree.if_else(is_function, direct, with_receiver));
         self.tree.block(&steps)
     }
 

@@ -3,7 +3,7 @@
 use porcini::Expr;
 
 use super::{Parser, Role};
-use crate::operations::Print;
+use crate::operations::{Display, Print};
 
 impl Parser<'_, '_> {
     pub(super) fn statement(&mut self) -> Expr {
@@ -80,7 +80,8 @@ impl Parser<'_, '_> {
     fn print_statement(&mut self) -> Expr {
         let value = self.expression();
         self.expect(";", "after value");
-        self.tree.operation::<Print>(&[value])
+        let shown = self.tree.operation::<Display>(&[value]);
+        self.tree.operation::<Print>(&[shown])
     }
 
     /// `return value;`

@@ -138,7 +138,8 @@ pub fn closure<'gc, const C: usize, const N: usize>(
     let (outer, own) = (captured.map(|it| tree.load(it)), parameters.map(|it| tree.load(it)));
     let body = body(&mut tree, outer, own);
     let variadic = arity == Arity::Variadic;
-    let signature = Signature { name: name.into(), line: 0, variadic, builtin: true, key: 0 };
+    let signature =
+        Signature { name: name.into(), variadic, builtin: true, ..Signature::default() };
     let function = tree.end_function(signature, &parameters, body);
     tree.finish(function, &captured).expect("the library's functions are small")
 }

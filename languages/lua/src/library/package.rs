@@ -24,6 +24,8 @@ pub fn open(module: Module<'_>) {
     Module::registry(cx).set("package", module.table);
     module.set("loaded", loaded(cx).table);
     module.set("preload", preload(cx).table);
+    let polyglot = leaf!(|args| args.give(crate::interop::module(args.cx)));
+    preload(cx).natives(&[("polyglot", polyglot)]);
     module.set("config", "/\n;\n?\n!\n-\n");
     module.set("path", LUA_PATH);
     module.set("cpath", C_PATH);

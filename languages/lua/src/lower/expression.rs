@@ -161,7 +161,7 @@ impl Lowering<'_, '_> {
             }
             ast::Expr::Global { environment, name } => {
                 let environment = self.local(environment);
-                self.field(environment, name, line)
+                self.field(environment, name, false, line)
             }
             ast::Expr::Unary { operator, operand } => {
                 let operand = [self.value(operand)];
@@ -177,16 +177,16 @@ impl Lowering<'_, '_> {
         self.name_like(value, id)
     }
 
-    fn field(&mut self, table: Expr, name: StrId, line: u32) -> Expr {
-        let name = self.string(name);
-        self.tree.at(line).operation::<GetField>(&[table, name])
+    fn field(&mut self, table: Expr, name: StrId, is_method: bool, line: u32) -> Expr {
+        let operands = [table, self.string(name), self.tree.constant(is_method)];
+        self.tree.at(line).operation::<GetField>(&operands)
     }
 
     /// Lowers an expression whose first operand has been lowered.
     fn link(&mut self, id: ExprId, left: Expr, results: Results) -> Expr {
         let line = self.chunk.expression_line(id);
         match self.chunk[id] {
-            ast::Expr::Member { name, .. } => self.field(left, name, line),
+            ast::Expr::Member { name, .. } => self.field(left, name, false, line),
             ast::Expr::Index { key, .. } => {
                 let key = self.value(key);
                 self.tree.at(line).operation::<GetIndex>(&[left, key])
@@ -237,7 +237,7 @@ impl Lowering<'_, '_> {
             _ => self.hold(receiver, &mut statements),
         };
         let receiver = self.reload(variable, method.receiver);
-        let callee = self.field(receiver, method.name, method.line);
+        let callee = self.field(receiver, method.name, true, method.line);
         let callee = self.named(callee, "method", method.name);
         let (mut arguments, rest) = self.values(&self.chunk[arguments]);
         arguments.insert(0, receiver);

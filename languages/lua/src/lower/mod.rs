@@ -118,8 +118,11 @@ impl<'gc> Lowering<'_, 'gc> {
             std::mem::replace(&mut self.function, FunctionState { id, varargs, loop_exit: None });
         let body = self.block(body);
         self.function = outer;
+        let first =
+            self.chunk[parameters].first().map(|&local| &self.chunk[self.chunk[local].name]);
         let signature = Signature {
             name,
+            is_method: first == Some(b"self"),
             line: first_line,
             variadic: is_vararg,
             builtin: self.builtin,

@@ -1,10 +1,12 @@
 //! Access by a computed key, and length.
 
 use porcini::{
-    Call, Cx, ElementKind, Gc, Outcome, Result, Str, Value, ValueProfile, operation, staged,
+    Call, Cx, Dispatch, ElementKind, Gc, Interop, Outcome, Result, Str, Value, ValueProfile,
+    operation, staged,
 };
 
-use super::{index, overloaded, takes_new_keys};
+use super::{index, overloaded, own, takes_new_keys};
+use crate::interop::{Foreign, foreign_length};
 use crate::meta::{Access, Event, may_have, resolve};
 use crate::table::{self, Table, index_of};
 
@@ -46,7 +48,7 @@ impl GetIndex {
     fn element<'gc>(
         table: Table<'gc>,
         key: i64,
-        #[cached(table.elements().kind())] kind: ElementKind,
+        #[cached(own(table)?.elements().kind())] kind: ElementKind,
         #[bind(element(table, kind, key)?)] value: Value<'gc>,
     ) -> Value<'gc> {
         value
@@ -60,6 +62,16 @@ impl GetIndex {
     #[specialization(guard = !is_for_array(table, key) && inherits_nothing(table))]
     fn keyed<'gc>(cx: Cx<'gc>, table: Table<'gc>, key: Value<'gc>) -> Value<'gc> {
         table::get(cx, table, key)
+    }
+
+    #[specialization]
+    fn foreign<'gc>(
+        cx: Cx<'gc>,
+        receiver: Foreign<'gc>,
+        key: Value<'gc>,
+        #[profile] interop: &Dispatch<'gc, Interop<'gc>>,
+    ) -> Result<Outcome<'gc>> {
+        interop.of(cx, receiver.0).read(cx, key, 1)
     }
 
     #[fallback]
@@ -86,7 +98,7 @@ impl SetIndex {
         table: Table<'gc>,
         key: i64,
         value: Value<'gc>,
-        #[cached(table.elements().kind())] kind: ElementKind,
+        #[cached(own(table)?.elements().kind())] kind: ElementKind,
     ) {
         table.elements().overwrite(cx, kind, index_of(key), value);
     }
@@ -97,7 +109,7 @@ impl SetIndex {
         table: Table<'gc>,
         key: i64,
         value: Value<'gc>,
-        #[cached(table.elements().kind())] kind: ElementKind,
+        #[cached(own(table)?.elements().kind())] kind: ElementKind,
     ) {
         table.elements().append(cx, kind, index_of(key), value);
     }
@@ -114,6 +126,17 @@ impl SetIndex {
         #[cached(ElementKind::of(value))] kind: ElementKind,
     ) {
         table.start_elements(cx, kind, value);
+    }
+
+    #[specialization]
+    fn foreign<'gc>(
+        cx: Cx<'gc>,
+        receiver: Foreign<'gc>,
+        key: Value<'gc>,
+        value: Value<'gc>,
+        #[profile] interop: &Dispatch<'gc, Interop<'gc>>,
+    ) -> Result<Outcome<'gc>> {
+        interop.of(cx, receiver.0).write(cx, key, value, 1)
     }
 
     #[fallback]
@@ -151,6 +174,15 @@ impl Length {
     #[specialization]
     fn string<'gc>(string: Gc<'gc, Str>) -> i64 {
         string.len() as i64
+    }
+
+    #[specialization]
+    fn foreign<'gc>(
+        cx: Cx<'gc>,
+        value: Foreign<'gc>,
+        #[profile] interop: &Dispatch<'gc, Interop<'gc>>,
+    ) -> Result<i64> {
+        foreign_length(cx, value.0, interop.of(cx, value.0))
     }
 
     #[fallback]

@@ -4,16 +4,23 @@
 //! and the result is a constant until one of them changes.
 
 use porcini::{
-    Assumption, Call, Cx, Gc, IntoValue, Outcome, Result, Shape, Slot, Staged, Str, Symbol, Tag,
-    Trace, Transition, Value, ValueProfile, WritableSlot, boundary, operation, staged,
+    Assumption, Call, Cx, Dispatch, Gc, Interop, IntoValue, Outcome, Result, Shape, Slot, Staged,
+    Str, Symbol, Tag, Trace, Transition, Value, ValueProfile, WritableSlot, boundary, operation,
+    staged,
 };
 
+use crate::interop::{Foreign, is_foreign};
 use crate::meta::{Access, Event, may_have, resolve};
 use crate::state::State;
 use crate::table::{self, Table};
 
 /// How many tables a cached lookup may pass through.
 const MAX_INHERITANCE: usize = 16;
+
+/// An object, unless it belongs to another language. Only Lua's own may go into a cache.
+pub fn own(table: Table<'_>) -> Option<Table<'_>> {
+    (!is_foreign(table.into_value())).then_some(table)
+}
 
 /// A value that a lookup gives for as long as an assumption holds.
 #[derive(Clone, Copy, Staged, Trace)]
@@ -38,7 +45,7 @@ impl<'gc> Constant<'gc> {
     ) -> Option<Self> {
         let mut premises = Vec::new();
         let value = loop {
-            table.watch(cx);
+            own(table)?.watch(cx);
             let (value, premise) = table.constant_property(
                 cx,
                 if as_metatable { State::of(cx).name_of(Event::Index) } else { name },
@@ -117,7 +124,7 @@ fn class_of<'gc>(cx: Cx<'gc>, table: Table<'gc>, name: Symbol<'gc>) -> Option<Ta
     index_table(cx, table, name).filter(|&class| table.prototype() == Some(class))
 }
 
-/// `receiver.name`
+/// `receiver.name`, or with `is_method`, the `receiver:name` of a call.
 #[operation]
 impl GetField {
     /// A global, or a function of a module or class: no instruction at all in compiled code.
@@ -126,6 +133,7 @@ impl GetField {
         cx: Cx<'gc>,
         table: Table<'gc>,
         #[constant] name: Symbol<'gc>,
+        #[constant] is_method: bool,
         #[cached(Constant::own(cx, table, name)?)] field: Constant<'gc>,
         #[cached(table)] holder: Table<'gc>,
     ) -> Value<'gc> {
@@ -137,7 +145,8 @@ impl GetField {
     fn typed<'gc>(
         table: Table<'gc>,
         #[constant] name: Symbol<'gc>,
-        #[cached(table.shape().slot(name)?)] slot: Slot<'gc>,
+        #[constant] is_method: bool,
+        #[cached(own(table)?.shape().slot(name)?)] slot: Slot<'gc>,
         #[cached(present(table, slot)?.tag())] tag: Tag,
         #[bind(tagged(table, slot, tag)?)] value: Value<'gc>,
     ) -> Value<'gc> {
@@ -148,7 +157,8 @@ impl GetField {
     fn own<'gc>(
         table: Table<'gc>,
         #[constant] name: Symbol<'gc>,
-        #[cached(table.shape().slot(name)?)] slot: Slot<'gc>,
+        #[constant] is_method: bool,
+        #[cached(own(table)?.shape().slot(name)?)] slot: Slot<'gc>,
         #[bind(present(table, slot)?)] value: Value<'gc>,
     ) -> Value<'gc> {
         value
@@ -158,6 +168,7 @@ impl GetField {
     fn absent<'gc>(
         table: Table<'gc>,
         #[constant] name: Symbol<'gc>,
+        #[constant] is_method: bool,
         #[cached(Absence::of(table, name)?)] absence: Absence<'gc>,
     ) -> Value<'gc> {
         Value::NIL
@@ -168,6 +179,7 @@ impl GetField {
         cx: Cx<'gc>,
         table: Table<'gc>,
         #[constant] name: Symbol<'gc>,
+        #[constant] is_method: bool,
         #[cached(class_of(cx, table, name)?)] class: Table<'gc>,
         #[cached(Constant::inherited(cx, class, true, name)?)] field: Constant<'gc>,
         #[cached(Absence::of(table, name)?)] absence: Absence<'gc>,
@@ -186,6 +198,7 @@ impl GetField {
         cx: Cx<'gc>,
         table: Table<'gc>,
         #[constant] name: Symbol<'gc>,
+        #[constant] is_method: bool,
         #[bind(table.prototype()?)] metatable: Table<'gc>,
         #[cached(index_table(cx, table, name)?)] parent: Table<'gc>,
         #[cached(Constant::inherited(cx, parent, false, name)?)] field: Constant<'gc>,
@@ -200,10 +213,26 @@ impl GetField {
         cx: Cx<'gc>,
         string: Gc<'gc, Str>,
         #[constant] name: Symbol<'gc>,
+        #[constant] is_method: bool,
         #[cached(Constant::inherited(cx, State::of(cx).string_metatable, true, name).filter(|method| !method.value.is_nil())?)]
         method: Constant<'gc>,
     ) -> Value<'gc> {
         method.value
+    }
+
+    #[specialization]
+    fn foreign<'gc>(
+        cx: Cx<'gc>,
+        receiver: Foreign<'gc>,
+        #[constant] name: Symbol<'gc>,
+        #[constant] is_method: bool,
+        #[profile] interop: &Dispatch<'gc, Interop<'gc>>,
+    ) -> Result<Outcome<'gc>> {
+        let receiver = interop.of(cx, receiver.0);
+        if is_method && let Some(method) = receiver.method(name) {
+            return Ok(Outcome::Value(method.into_value()));
+        }
+        Ok(receiver.read_member(name)?.unwrap_or(Outcome::Value(Value::NIL)))
     }
 
     #[fallback]
@@ -211,6 +240,7 @@ impl GetField {
         cx: Cx<'gc>,
         receiver: Value<'gc>,
         #[constant] name: Symbol<'gc>,
+        #[constant] is_method: bool,
         #[profile] seen: &ValueProfile<'gc>,
     ) -> Result<Outcome<'gc>> {
         index(cx, receiver, name.into_value(), seen)
@@ -252,7 +282,7 @@ impl SetField {
         table: Table<'gc>,
         #[constant] name: Symbol<'gc>,
         value: Value<'gc>,
-        #[cached(table.shape().writable_slot(name)?)] slot: WritableSlot<'gc>,
+        #[cached(own(table)?.shape().writable_slot(name)?)] slot: WritableSlot<'gc>,
     ) {
         table.store(cx, slot, value);
     }
@@ -263,9 +293,20 @@ impl SetField {
         table: Table<'gc>,
         #[constant] name: Symbol<'gc>,
         value: Value<'gc>,
-        #[cached(table.shape().transition(cx, name)?)] transition: Transition<'gc>,
+        #[cached(own(table)?.shape().transition(cx, name)?)] transition: Transition<'gc>,
     ) {
         table.add(cx, transition, value);
+    }
+
+    #[specialization]
+    fn foreign<'gc>(
+        cx: Cx<'gc>,
+        receiver: Foreign<'gc>,
+        #[constant] name: Symbol<'gc>,
+        value: Value<'gc>,
+        #[profile] interop: &Dispatch<'gc, Interop<'gc>>,
+    ) -> Result<Outcome<'gc>> {
+        interop.of(cx, receiver.0).write_member(name, value)
     }
 
     #[fallback]

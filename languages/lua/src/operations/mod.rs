@@ -17,6 +17,7 @@ pub use elements::*;
 pub use fields::*;
 pub use loops::*;
 
+use crate::interop::DisplayForeign;
 use crate::library::intrinsics::*;
 
 porcini::instruction_set!(
@@ -27,7 +28,7 @@ porcini::instruction_set!(
         Concat, ConcatAll, Length, GetField, SetField, GetIndex, SetIndex,
         NewTable, SetList, SetListFromValues,
         ForStart, ForLimit, ForStep, ForEnters, ForNext,
-        StartTraversal, IsInteger, NextPosition, KeyAt, ValueAt, CheckClosable, CloseHandler,
+        StartTraversal, IsInteger, NextPosition, KeyAt, ValueAt, CheckClosable, CloseHandler, DisplayForeign,
         PresentArgument, IntegerArgument, FunctionArgument, RaiseInCaller,
         Type, Assert, Select, ToText, CheckText, ToNumber, PairsHandler,
         GetMetatable, SetMetatable, RawGet, RawEqual, RawLength,
