@@ -1,6 +1,6 @@
 //! Lowers table constructors.
 
-use porcini::{Expr, Shape};
+use porcini::{Expr, Gc, Shape};
 
 use super::Lowering;
 use super::expression::Results;
@@ -8,12 +8,12 @@ use crate::operations::{NewTable, SetField, SetIndex, SetList, SetListFromValues
 use crate::syntax::ast::{Field, List, StrId};
 
 /// The most positional fields that wait in registers.
-const MAX_RUN: usize = 50;
+pub(super) const MAX_RUN: usize = 50;
 
-impl Lowering<'_, '_> {
-    /// `later` are the names that the table is likely to be given afterwards: it gets room for them.
-    pub(super) fn constructor(&mut self, fields: List<Field>, line: u32, later: &[StrId]) -> Expr {
-        let fields = &self.chunk[fields];
+impl<'gc> Lowering<'_, 'gc> {
+    /// The shape that a table starts with, which has the first of its fields if those have names.
+    /// `later` are the names that it is likely to be given afterwards: it gets room for them.
+    pub(super) fn first_shape(&mut self, fields: &[Field], later: &[StrId]) -> Gc<'gc, Shape<'gc>> {
         let names = fields
             .iter()
             .filter_map(|field| if let Field::Named(name, _) = field { Some(*name) } else { None });
@@ -21,15 +21,28 @@ impl Lowering<'_, '_> {
             .iter()
             .filter(|&&name| !names.clone().take(Shape::MAX_INLINE).any(|known| known == name));
         let mut shape = Shape::empty(self.cx, extra.count() + names.clone().count());
-        let mut initial = Vec::new();
-        while let Some(&Field::Named(name, value)) = fields.get(initial.len())
+        while let Some(&Field::Named(name, _)) = fields.get(shape.len())
             && shape.len() < shape.inline_capacity()
             && let Some(larger) = shape.with_property(self.cx, self.symbol(name))
         {
             shape = larger;
-            initial.push(self.named_value(value, name));
         }
-        let mut rest = &fields[initial.len()..];
+        shape
+    }
+
+    pub(super) fn constructor(&mut self, fields: List<Field>, line: u32, later: &[StrId]) -> Expr {
+        let fields = &self.chunk[fields];
+        if let Some(table) = self.data_table(fields, line, later) {
+            return table;
+        }
+        let shape = self.first_shape(fields, later);
+        let (first, mut rest) = fields.split_at(shape.len());
+        let mut initial = Vec::new();
+        for &field in first {
+            if let Field::Named(name, value) = field {
+                initial.push(self.named_value(value, name));
+            }
+        }
         initial.insert(0, self.tree.constant(shape));
         let table = self.tree.at(line).operation::<NewTable>(&initial);
         if rest.is_empty() {

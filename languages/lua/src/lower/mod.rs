@@ -1,6 +1,7 @@
 //! Turns a parsed chunk into a tree of operations.
 
 mod constructor;
+mod data;
 mod expression;
 mod loops;
 mod statement;
@@ -40,6 +41,7 @@ pub(crate) fn compile_as(
         chunk: &chunk,
         tree: Tree::new(cx, &LUA, &String::from_utf8_lossy(&short_name)),
         builtin,
+        data: None,
         is_stripped: origin.is_stripped,
         symbols: vec![None; chunk.string_count()],
         variables: vec![None; chunk.local_count()],
@@ -52,6 +54,7 @@ pub(crate) fn compile_as(
     let upvalues: Vec<Variable> =
         chunk.upvalues(chunk.main).map(|local| lowering.variable(local)).collect();
     let main = lowering.function(chunk.main, name.into());
+    lowering.finish_data();
     let tree = lowering.tree;
     drop(chunk);
     tree.finish(main, &upvalues).map_err(|error| located(error.line, error.message.as_bytes()))
@@ -63,6 +66,7 @@ struct Lowering<'a, 'gc> {
     tree: Tree<'gc>,
     builtin: bool,
     is_stripped: bool,
+    data: Option<data::Data<'gc>>,
     symbols: Vec<Option<Symbol<'gc>>>,
     variables: Vec<Option<Variable>>,
     labels: Vec<Option<Label>>,

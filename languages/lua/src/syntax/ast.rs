@@ -49,6 +49,11 @@ impl Chunk {
         outer.filter(|&local| self[local].constant.is_none())
     }
 
+    /// How many expressions it has.
+    pub fn expression_count(&self) -> usize {
+        self.expressions.len()
+    }
+
     /// One more than the greatest [`StrId::index`].
     pub fn string_count(&self) -> usize {
         self.strings.ends.len()
