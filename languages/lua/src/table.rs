@@ -141,7 +141,14 @@ pub fn set_list<'gc>(
             .zip(values)
             .try_for_each(|(key, &value)| set_integer(cx, table, key, value));
     }
-    cx.check(table.set_elements(cx, count, values))
+    cx.check(table.set_elements(cx, count, values))?;
+    if values.last().is_some_and(|last| last.is_nil()) {
+        // Programs rely on which border PUC Lua finds in a list that ends with nil.
+        let (has, end) =
+            (|key| !get_integer(cx, table, key).is_nil(), (count + values.len()) as i64);
+        table.choose_length(if has(end - 1) { end - 1 } else { bisect(0, end, has) } as usize);
+    }
+    Ok(())
 }
 
 fn count_elements(table: Table<'_>) -> usize {
@@ -221,6 +228,11 @@ fn border_in_map<'gc>(cx: Cx<'gc>, table: Table<'gc>, mut present: i64) -> i64 {
         }
         (present, absent) = (absent, absent.saturating_mul(2));
     }
+    bisect(present, absent, has)
+}
+
+/// A border between a key that is present, or zero, and one that is absent.
+fn bisect(mut present: i64, mut absent: i64, has: impl Fn(i64) -> bool) -> i64 {
     while absent - present > 1 {
         let middle = present.midpoint(absent);
         if has(middle) { present = middle } else { absent = middle }

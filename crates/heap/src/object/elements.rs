@@ -325,6 +325,11 @@ impl<'gc> Gc<'gc, Object<'gc>> {
         Ok(())
     }
 
+    /// Moves the length of an array with holes to the border that is at or next to a position.
+    pub fn choose_length(self, position: usize) {
+        self.elements().settle(position.min(self.elements().extent()));
+    }
+
     /// Makes room for at least this many elements, of any kind.
     pub fn reserve_elements(self, cx: Cx<'gc>, capacity: usize) -> Result<(), OutOfMemory> {
         self.reallocate(cx, ElementKind::MIXED, capacity.max(self.elements().capacity())).map(drop)

@@ -35,10 +35,36 @@ local function order(list, less, i, j)
   end
 end
 
--- `budget` shrinks by a quarter with each level of partitions.
+-- Moves the median of three to its final place, with nothing greater before it and nothing less
+-- after it, and gives that place. Ties end where PUC Lua leaves them, which programs' output shows.
+local function partition(list, less, low, middle, high)
+  local pivot, left, right = list[middle], low, high - 1
+  list[middle], list[right] = list[right], pivot
+  while true do
+    local a, b
+    repeat
+      if left == high - 1 then return end
+      left = left + 1
+      a = list[left]
+    until not less(a, pivot)
+    repeat
+      right = right - 1
+      b = list[right]
+      local is_greater = less(pivot, b)
+      if is_greater and right < left then return end
+    until not is_greater
+    if right < left then
+      list[left], list[high - 1] = pivot, a
+      return left
+    end
+    list[left], list[right] = b, a
+  end
+end
+
+-- `budget` is how many more levels of partitions are allowed.
 local function quicksort(list, less, low, high, budget)
   while low < high do
-    if budget == 0 then
+    if budget <= 0 and high - low > 100 then
       heapsort(list, less, low - 1, high - low + 1)
       break
     end
@@ -47,35 +73,24 @@ local function quicksort(list, less, low, high, budget)
     local middle = (low + high) // 2
     if not order(list, less, low, middle) then order(list, less, middle, high) end
     if high - low == 2 then break end
-    -- The ends are on their own sides of the pivot, so they stop both scans.
-    local pivot, left, right = list[middle], low + 1, high - 1
-    while left <= right do
-      local a, b = list[left], list[right]
-      while less(a, pivot) do
-        if left == high then return false end
-        left = left + 1
-        a = list[left]
-      end
-      while less(pivot, b) do
-        if right == low then return false end
-        right = right - 1
-        b = list[right]
-      end
-      if left > right then break end
-      list[left], list[right] = b, a
-      left, right = left + 1, right - 1
-    end
-    budget = budget * 3 // 4
-    if not quicksort(list, less, low, right, budget) then return false end
-    low = left
+    local place = partition(list, less, low, middle, high)
+    budget = budget - 1
+    if not (place and quicksort(list, less, low, place - 1, budget)) then return false end
+    low = place + 1
   end
   return true
 end
 
 return function(list, count, less)
   less = less or ascending
-  for index = 2, count do
-    if less(list[index], list[index - 1]) then return quicksort(list, less, 1, count, count) end
+  -- A list that already rises all the way needs no work, unless it also falls.
+  local rises = count > 3
+  for index = 2, rises and count or 0 do
+    rises = less(list[index - 1], list[index])
+    if not rises then break end
   end
-  return true
+  if rises and not less(list[count], list[1]) then return true end
+  local budget = 4
+  while count >> (budget // 3) > 0 do budget = budget + 1 end
+  return quicksort(list, less, 1, count, budget)
 end
