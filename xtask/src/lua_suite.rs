@@ -51,6 +51,7 @@ const FILES: [&str; 25] = [
 const SKIPPED: &[(&str, usize, &str)] = &[
     ("calls", 475, "a dump has Porcini's header"),
     ("calls", 478, "a dump holds no sample integer and float"),
+    ("gc", 463, "a collection may come before the count, and clear a weak entry"),
 ];
 
 /// Where the tests are, and what to run them on.

@@ -175,6 +175,65 @@ fn output_that_cannot_be_written_is_reported() {
     }
 }
 
+/// Runs Lua code from a shell, as `"$@"` in a command line.
+fn in_shell(line: &str, code: &str) -> Run {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", line, "sh", env!("CARGO_BIN_EXE_porcini"), "lua", "-E", "-e", code]);
+    let ended = shell.output().unwrap();
+    let [output, errors] =
+        [ended.stdout, ended.stderr].map(|text| String::from_utf8(text).unwrap());
+    Run { status: ended.status.code().unwrap(), output, errors }
+}
+
+#[test]
+fn writes_that_the_program_does_not_check_are_reported() {
+    let closed = in_shell(r#""$@" | true"#, "for _ = 1, 1e9 do io.write('text') end");
+    assert!(closed.errors.contains("standard output: Broken pipe"), "{closed:?}");
+    for code in [
+        "io.write(('x'):rep(100000))",
+        "io.open('/dev/full', 'w'):write('x') collectgarbage()",
+        "local file <close> = io.open('/dev/full', 'w') file:write('x')",
+    ] {
+        let full = in_shell(r#""$@" > /dev/full"#, code);
+        assert!(full.status == 1 && full.errors.contains("No space left"), "{code}: {full:?}");
+    }
+    lua("print(io.open('/dev/full', 'w'):write('x'):close())")
+        .printed("nil\tNo space left on device\t28\n");
+}
+
+#[test]
+fn forgotten_files_do_not_use_up_the_descriptors() {
+    let code = "local recent = {}
+        for i = 1, 20000 do recent[i % 20] = assert(io.open('/dev/null')) end print 'done'";
+    in_shell(r#"ulimit -n 64 && "$@""#, code).printed("done\n");
+}
+
+#[test]
+fn a_string_too_large_for_memory_is_an_error() {
+    let code = r#"local text = ('x'):rep(1 << 24)
+        local many = {} for i = 1, 200 do many[i] = text end
+        local function keep(make) local all = {} for i = 1, 200 do all[i] = make(text) end end
+        local function fails(...) collectgarbage() print(select(2, pcall(...))) end
+        fails(table.concat, many)
+        fails(string.format, ('%s'):rep(200), table.unpack(many))
+        fails(string.pack, ('z'):rep(200), table.unpack(many))
+        fails(string.gsub, ('x'):rep(200), '.', text)
+        fails(string.gsub, ('x'):rep(200), '.', { x = text })
+        fails(io.stdin.read, io.open('/dev/zero'), 'l')
+        fails(io.stdin.read, io.open('/dev/zero'), 'a')
+        fails(keep, string.upper)
+        fails(keep, function(text) return text:sub(2) end)
+        fails(keep, function(text) return text:match('.(.*)') end)"#;
+    in_shell(r#"ulimit -d 500000 && "$@""#, code).printed(&"not enough memory\n".repeat(10));
+}
+
+#[test]
+fn dates_follow_the_time_zone() {
+    let code = "local date = { year = 2020, month = 7, day = 1, isdst = false }
+        print(os.time(date), date.hour, os.date('%H %Z', 1593622800), os.date('!%Y', 1 << 40))";
+    in_shell(r#"TZ=EST5EDT,M3.2.0,M11.1.0 "$@""#, code).printed("1593622800\t13\t13 EDT\t36812\n");
+}
+
 #[test]
 fn output_keeps_its_order_with_errors_and_commands() {
     let sandbox = Sandbox::with(&[]);

@@ -329,6 +329,12 @@ impl<'gc> Cx<'gc> {
         self.arm_if_due();
     }
 
+    /// Makes a full collection due, for when dead objects may hold something scarcer than memory.
+    pub fn request_full_collection(self) {
+        self.heap.collector.borrow_mut().make_full_due();
+        self.arm_if_due();
+    }
+
     pub(crate) fn drop_when_collected(self, object: RawObject) {
         self.heap.collector.borrow_mut().drop_when_collected(object);
     }

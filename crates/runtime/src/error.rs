@@ -148,8 +148,10 @@ impl<'gc> Runtime<'gc> for Cx<'gc> {
 
     #[inline]
     fn check<T>(self, allocation: Result<T, OutOfMemory>) -> Result<T> {
-        allocation
-            .map_err(|OutOfMemory| self.throw(porcini_heap::Str::new(self, "not enough memory")))
+        allocation.map_err(|OutOfMemory| {
+            self.request_full_collection();
+            self.throw(porcini_heap::Str::new(self, "not enough memory"))
+        })
     }
 
     fn abort(self, reason: impl Any) -> Thrown {

@@ -29,7 +29,7 @@ pub static LUA: Language = Language {
     name: "Lua",
     set_up: library::open,
     compile: front::compile,
-    flush: |cx| library::io::streams(cx).flush_all(),
+    flush: |cx| library::io::streams(cx).finish(),
     show: front::show,
     call_handler: meta::call_handler,
     describe_fault: errors::describe,

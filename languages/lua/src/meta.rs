@@ -9,6 +9,7 @@ use porcini::{
 
 use crate::errors::{NO_OPERAND, attempt, illegal};
 use crate::interop::{foreign_metatable, is_foreign};
+use crate::library::define::Module;
 use crate::state::{State, Userdata};
 use crate::table::{self, Table};
 
@@ -101,6 +102,19 @@ pub fn metamethod<'gc>(cx: Cx<'gc>, value: Value<'gc>, event: Event) -> Option<V
     }
     let handler = table::get_name(cx, metatable(cx, value)?, State::of(cx).name_of(event));
     (!handler.is_nil()).then_some(handler)
+}
+
+/// What stands in for a metamethod that neither operand has. The reference is built to keep the
+/// rule of Lua 5.3 that `a <= b` may be `not (b < a)`.
+pub fn substitute<'gc>(
+    cx: Cx<'gc>,
+    event: Event,
+    a: Value<'gc>,
+    b: Value<'gc>,
+) -> Option<Value<'gc>> {
+    let is_ordered = |value| metamethod(cx, value, Event::Less).is_some();
+    (event == Event::LessEqual && (is_ordered(a) || is_ordered(b)))
+        .then(|| Module::registry(cx).get(event.name()))
 }
 
 /// The basic types, and what a missing argument has in place of one.

@@ -123,6 +123,10 @@ impl Collector {
         self.statistics.bytes_allocated += bytes as u64;
     }
 
+    pub fn make_full_due(&mut self) {
+        (self.charged, self.next_full_at) = (self.charged.max(self.nursery.len()), 0);
+    }
+
     pub fn remember(&mut self, object: RawObject) {
         object.header().flags &= !Header::CLEAN;
         self.remembered.push(object);

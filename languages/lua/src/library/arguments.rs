@@ -5,7 +5,7 @@ use porcini::{
     Values,
 };
 
-use super::convert::{ToValues, to_number, to_string, write_plainly, write_text};
+use super::convert::{ToValues, append_text, make_room_for, to_number, to_string, write_plainly};
 use super::intrinsics::CheckText;
 use crate::meta::{Access, Event, metamethod, resolve, type_name};
 use crate::operations::{Integral, Numeric};
@@ -247,17 +247,17 @@ impl Invocation<'_, '_> {
             let value = args.at(index).or_nil();
             let handler = metamethod(args.cx, value, Event::ToString);
             if handler.is_none() {
+                make_room_for(args.cx, out, value)?;
                 write_plainly(args.cx, out, value);
             }
-            handler.map(|handler| args.cx.root(handler))
-        });
+            Ok(handler.map(|handler| args.cx.root(handler)))
+        })?;
         let Some(handler) = handler else { return Ok(()) };
         let text = self.evaluate(|args| {
             Ok(Source::Call(handler.get(args.cx), Values::one(args.at(index).or_nil())))
         })?;
         self.scope.with(|cx| {
-            write_text(out, CheckText::other(cx, text.get(cx))?.into_value());
-            Ok(())
+            append_text(cx, out, CheckText::other(cx, text.get(cx))?.into_value()).map(drop)
         })
     }
 }

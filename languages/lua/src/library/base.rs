@@ -1,8 +1,6 @@
 //! The basic functions, but for those that load code.
 
-use porcini::{
-    Collection, Cx, Error, Function, Gc, IntoValue, Result, Root, Runtime, Str, Value, Values,
-};
+use porcini::{Cx, Error, Function, Gc, IntoValue, Result, Root, Runtime, Str, Value, Values};
 
 use super::arguments::{Args, Invocation, Source};
 use super::convert::{ToValue, to_string};
@@ -12,7 +10,7 @@ use super::define::{
 use super::intrinsics::*;
 use crate::errors::{illegal, position};
 use crate::meta::{Event, metamethod};
-use crate::operations::{Add, GetIndex, IsNil};
+use crate::operations::{Add, GetIndex, IsNil, Less};
 use crate::{State, table};
 
 pub const VERSION: &str = "Lua 5.4";
@@ -36,7 +34,7 @@ pub fn open(globals: Module<'_>) {
         ("warn", leaf!(warn)),
         ("print", scoped!(print)),
         ("error", scoped!(error)),
-        ("collectgarbage", scoped!(collect_garbage)),
+        ("collectgarbage", scoped!(super::collector::control)),
     ]);
     globals.add(bytecode(cx, "pcall", Arity::Variadic, |tree, [callee, rest]| {
         let results = tree.call_for_all(callee, &[], Some(rest));
@@ -47,6 +45,16 @@ pub fn open(globals: Module<'_>) {
         tree.block(&statements)
     }));
     globals.add(filtered_call(cx, "xpcall"));
+    Module::registry(cx).add(bytecode(
+        cx,
+        Event::LessEqual.name(),
+        Arity::Single,
+        |tree, [a, b]| {
+            let is_greater = tree.operation::<Less>(&[b, a]);
+            let result = tree.not(is_greater);
+            tree.return_values(&[result], None)
+        },
+    ));
     open_pairs(globals);
     open_ipairs(globals);
     cx.set_finalizer(native(cx, "?", scoped!(finalize), &[]));
@@ -193,42 +201,5 @@ fn finalize(call: &mut Invocation) -> Result<Root> {
             args.give(())
         }),
         abort => Err(call.scope.with(|cx| cx.rethrow(abort))),
-    })
-}
-
-/// The collector has one mode and tunes itself, so the settings are only remembered. A finalizer
-/// cannot control it.
-fn collect_garbage(call: &mut Invocation) -> Result<Root> {
-    if call.with(|args| State::of(args.cx).is_finalizing.get()) {
-        return call.finish(|args| args.give(Value::NIL));
-    }
-    if call.with(|args| Ok(matches!(args.at(0).bytes_or("collect")?, b"collect" | b"step")))? {
-        call.scope.collect(Collection::Full)?;
-    }
-    call.finish(|args| {
-        let (heap, settings) = (args.cx.heap(), Module::registry(args.cx));
-        let replace = |setting, value, default| {
-            let previous = settings.get(setting);
-            settings.set(setting, value);
-            args.give(if previous.is_nil() { default } else { previous })
-        };
-        match args.at(0).bytes_or("collect")? {
-            b"collect" => args.give(0i64),
-            b"step" => args.give(true),
-            b"count" => args.give(heap.statistics().bytes_in_use as f64 / 1024.0),
-            b"isrunning" => args.give(heap.is_automatic()),
-            option @ (b"stop" | b"restart") => {
-                heap.set_automatic(option == b"restart");
-                args.give(0i64)
-            }
-            b"incremental" | b"generational" => {
-                replace("mode", args.at(0).or_nil(), "incremental".to_value(args.cx))
-            }
-            b"setpause" => replace("pause", Value::int(args.at(1).integer_or(0)?), Value::int(200)),
-            b"setstepmul" => {
-                replace("stepmul", Value::int(args.at(1).integer_or(0)?), Value::int(100))
-            }
-            option => Err(args.at(0).invalid_option(option)),
-        }
     })
 }

@@ -7,8 +7,6 @@ use porcini::{Cx, Gc, HeapType, IntoValue, Result, Runtime, Str, Tag, Value, Val
 
 use crate::meta::type_name;
 use crate::text::number::{Number, parse_number, write_float, write_integer};
-use crate::text::pack::Unpacked;
-use crate::text::pattern::Capture;
 
 /// What becomes one Lua value.
 pub trait ToValue<'gc> {
@@ -41,15 +39,6 @@ to_value! {
     [] Number: |self, _| match self {
         Number::Integer(number) => Value::int(number),
         Number::Float(number) => Value::float(number),
-    };
-    [] Capture<'_>: |self, cx| match self {
-        Capture::Text(text) => text.to_value(cx),
-        Capture::Position(position) => position.to_value(cx),
-    };
-    [] Unpacked<'_>: |self, cx| match self {
-        Unpacked::Integer(number) => Value::int(number),
-        Unpacked::Float(number) => Value::float(number),
-        Unpacked::String(text) => text.to_value(cx),
     };
 }
 
@@ -118,6 +107,18 @@ pub fn write_text(out: &mut Vec<u8>, value: Value<'_>) -> bool {
         _ => return false,
     }
     true
+}
+
+/// Makes room for a value's text, which may be too large for memory.
+#[inline]
+pub fn make_room_for(cx: Cx<'_>, out: &mut Vec<u8>, value: Value<'_>) -> Result<()> {
+    cx.check(crate::text::make_room(out, value.cast().map_or(0, Gc::<Str>::len)))
+}
+
+/// As [`write_text`], for text that may be too large for memory.
+#[inline]
+pub fn append_text(cx: Cx<'_>, out: &mut Vec<u8>, value: Value<'_>) -> Result<bool> {
+    make_room_for(cx, out, value).map(|()| write_text(out, value))
 }
 
 /// Appends what `tostring` gives for a value that has no `__tostring`.

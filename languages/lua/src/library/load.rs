@@ -5,7 +5,7 @@ use std::io::Read;
 use porcini::{Cx, Error, Function, Gc, IntoValue, Result, Root, Runtime, Value, Values};
 
 use super::arguments::{Args, Argument, Invocation, Source};
-use super::convert::{ToValue, write_text};
+use super::convert::{ToValue, append_text};
 use super::define::{Arity, Module, bytecode, leaf, native, scoped};
 use super::io::{describe, path};
 use crate::lower::compile_as;
@@ -144,7 +144,7 @@ fn read_pieces(call: &mut Invocation) -> Result<Vec<u8>> {
         let length = source.len();
         let piece = call.evaluate(|args| Ok(Source::Call(args.at(0).or_nil(), Values::NONE)))?;
         call.scope.with(|cx| {
-            let is_valid = piece.get(cx).is_nil() || write_text(&mut source, piece.get(cx));
+            let is_valid = piece.get(cx).is_nil() || append_text(cx, &mut source, piece.get(cx))?;
             if is_valid { Ok(()) } else { Err(cx.fault("reader function must return a string")) }
         })?;
         if source.len() == length {

@@ -1,6 +1,7 @@
 //! The `math` module.
 
 use std::cell::Cell;
+use std::ffi::c_int;
 use std::hash::{BuildHasher, RandomState};
 
 use porcini::{Result, Runtime, Symbol, Values};
@@ -50,6 +51,31 @@ pub fn open(module: Module<'_>) {
         ("math.random", leaf!(random)),
         ("math.randomseed", leaf!(random_seed)),
     ]);
+    // The reference is built to keep these from Lua 5.2.
+    module.set("atan2", module.get("atan"));
+    module.natives(&[
+        ("math.cosh", leaf!(|args| args.give(args.at(0).float()?.cosh()))),
+        ("math.sinh", leaf!(|args| args.give(args.at(0).float()?.sinh()))),
+        ("math.tanh", leaf!(|args| args.give(args.at(0).float()?.tanh()))),
+        ("math.log10", leaf!(|args| args.give(args.at(0).float()?.log10()))),
+        ("math.pow", leaf!(|args| args.give(args.at(0).float()?.powf(args.at(1).float()?)))),
+        (
+            "math.ldexp",
+            leaf!(|args| args.give(ldexp(args.at(0).float()?, args.at(1).integer()? as c_int))),
+        ),
+        ("math.frexp", leaf!(fraction_and_exponent)),
+    ]);
+}
+
+// SAFETY: these are the C library's declarations, and the functions accept every value.
+unsafe extern "C" {
+    safe fn ldexp(fraction: f64, exponent: c_int) -> f64;
+    safe fn frexp(number: f64, exponent: &mut c_int) -> f64;
+}
+
+fn fraction_and_exponent<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
+    let mut exponent = 0;
+    args.give((frexp(args.at(0).float()?, &mut exponent), i64::from(exponent)))
 }
 
 fn arc_tangent<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {

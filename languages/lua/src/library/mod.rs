@@ -7,6 +7,7 @@
 
 pub(crate) mod arguments;
 pub(crate) mod base;
+mod collector;
 pub(crate) mod convert;
 mod coroutine;
 pub(crate) mod debug;

@@ -33,10 +33,11 @@ pub fn open(module: Module<'_>) {
         ("package.searchpath", leaf!(search_path)),
         ("package.loadlib", leaf!(|args| args.give((Value::NIL, NO_C_MODULES, "absent")))),
     ]);
-    let searchers = [leaf!(search_preload), leaf!(search_lua), leaf!(search_c)];
+    let searchers =
+        [leaf!(search_preload), leaf!(search_lua), leaf!(search_c), leaf!(search_c_root)];
     let searchers = searchers.map(|searcher| native(cx, "?", searcher, &[]).into_value());
     let list = Object::new(cx, 0);
-    list.set_elements(cx, 0, &searchers).unwrap_or_else(|_| unreachable!("three elements fit"));
+    list.set_elements(cx, 0, &searchers).unwrap_or_else(|_| unreachable!("four elements fit"));
     module.set("searchers", list);
     Module::globals(cx).natives(&[("require", scoped!(require))]);
 }
@@ -117,12 +118,13 @@ fn search_preload<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
 fn search<'gc>(
     args: Args<'_, 'gc>,
     field: &str,
+    stem: &[u8],
     load: impl FnOnce(&[u8]) -> super::load::Loaded<'gc>,
 ) -> Result<Values<'gc>> {
     let (cx, name) = (args.cx, args.at(0).bytes()?);
     let templates = to_string(cx, package(cx).get(field))
         .ok_or_else(|| cx.fault(format!("'package.{field}' must be a string")))?;
-    let file = match find_file(&replace(name, b".", b"/"), templates.bytes()) {
+    let file = match find_file(&replace(stem, b".", b"/"), templates.bytes()) {
         Ok(file) => file,
         Err(listing) => return args.give(listing),
     };
@@ -135,11 +137,18 @@ fn search<'gc>(
 }
 
 fn search_lua<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
-    search(args, "path", |file| Loader::new(args.cx).file(Some(file)))
+    search(args, "path", args.at(0).bytes()?, |file| Loader::new(args.cx).file(Some(file)))
 }
 
 fn search_c<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
-    search(args, "cpath", |_| Err(NO_C_MODULES.into()))
+    search(args, "cpath", args.at(0).bytes()?, |_| Err(NO_C_MODULES.into()))
+}
+
+/// Looks for a C library that may hold `a.b` under the name `a`.
+fn search_c_root<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
+    let name = args.at(0).bytes()?;
+    let Some(dot) = memchr::memchr(b'.', name) else { return args.give(()) };
+    search(args, "cpath", &name[..dot], |_| Err(NO_C_MODULES.into()))
 }
 
 fn name<'gc>(args: Args<'_, 'gc>) -> Result<Value<'gc>> {

@@ -1,17 +1,18 @@
 //! The functions of the `string` module that take patterns.
 
 use porcini::{
-    Arguments, Cx, Function, Gc, Interrupter, IntoValue, Native, Prototype, Result, Root, Runtime,
-    Str, Tag, Thrown, Value, Values,
+    Arguments, Cx, Function, Gc, Interrupter, IntoValue, Native, OutOfMemory, Prototype, Result,
+    Root, Runtime, Str, Tag, Thrown, Value, Values,
 };
 
 use super::arguments::{Args, Invocation, Source};
-use super::convert::{ToValue, ValueList, large_string, write_text};
+use super::convert::{ToValue, ValueList, append_text, large_string};
 use super::define::{Module, captured, leaf, native, scoped};
 use super::intrinsics::start_offset;
 use crate::LUA;
 use crate::meta::basic_type_name;
 use crate::text::pattern::{Capture, Matcher, PatternError, is_plain};
+use crate::text::{copy, extend};
 
 pub fn open(module: Module<'_>) {
     let cx = module.cx;
@@ -25,8 +26,12 @@ pub fn open(module: Module<'_>) {
 }
 
 fn malformed(cx: Cx<'_>, error: PatternError) -> Thrown {
-    let stop = (error == PatternError::Interrupted).then(|| cx.check_interrupt());
-    stop.and_then(Result::err).unwrap_or_else(|| cx.fault(error.to_string()))
+    let outcome = match error {
+        PatternError::Interrupted => cx.check_interrupt(),
+        PatternError::OutOfMemory => cx.check(Err(OutOfMemory)),
+        _ => Ok(()),
+    };
+    outcome.err().unwrap_or_else(|| cx.fault(error.to_string()))
 }
 
 /// Some values, and captures after them.
@@ -37,7 +42,10 @@ fn with_captures<'a, 'gc>(
 ) -> Result<Values<'gc>> {
     let mut values = ValueList::from_slice(leading);
     for capture in captures {
-        values.push(capture.map_err(|error| malformed(cx, error))?.to_value(cx));
+        values.push(match capture.map_err(|error| malformed(cx, error))? {
+            Capture::Text(text) => large_string(cx, text)?.into_value(),
+            Capture::Position(position) => position.to_value(cx),
+        });
     }
     Ok(Values::from_slice(cx, &values))
 }
@@ -121,16 +129,15 @@ fn replace_matches(
             Ok(None) => break,
             Err(error) => return Ok(Err(error)),
         };
-        out.extend_from_slice(&subject[copied..found.start]);
-        (copied, count) = (found.end, count + 1);
-        if !replace(&matcher, &mut out)? {
-            out.extend_from_slice(&subject[found]);
+        if extend(&mut out, &subject[copied..found.start]).is_err()
+            || !replace(&matcher, &mut out)? && extend(&mut out, &subject[found.clone()]).is_err()
+        {
+            return Ok(Err(PatternError::OutOfMemory));
         }
+        (copied, count) = (found.end, count + 1);
     }
-    if count > 0 {
-        out.extend_from_slice(&subject[copied..]);
-    }
-    Ok(Ok((out, count)))
+    let rest = if count > 0 { &subject[copied..] } else { &[] };
+    Ok(extend(&mut out, rest).map(|()| (out, count)).map_err(PatternError::from))
 }
 
 fn substitute(call: &mut Invocation) -> Result<Root> {
@@ -154,8 +161,10 @@ fn substitute(call: &mut Invocation) -> Result<Root> {
         }),
         Tag::OBJECT | Tag::FUNCTION => {
             // Strings move while the guest runs.
-            let (subject, pattern) =
-                call.with(|args| texts(args).map(|(a, b)| (a.to_vec(), b.to_vec())))?;
+            let (subject, pattern) = call.with(|args| {
+                let (subject, pattern) = texts(args)?;
+                Ok((args.cx.check(copy(subject))?, args.cx.check(copy(pattern))?))
+            })?;
             let interrupter = call.scope.with(|cx| cx.interrupter().clone());
             replace_matches((&subject, &pattern), limit, &interrupter, |matcher, out| {
                 look_up(call, matcher, out).inspect(|found| is_changed |= found)
@@ -183,7 +192,7 @@ fn look_up(call: &mut Invocation, matcher: &Matcher, out: &mut Vec<u8>) -> Resul
     })?;
     call.scope.with(|cx| match replacement.get(cx) {
         value if value.is_nil_or_false() => Ok(false),
-        value if write_text(out, value) => Ok(true),
+        value if append_text(cx, out, value)? => Ok(true),
         value => Err(cx.fault(format!("invalid replacement value (a {})", basic_type_name(value)))),
     })
 }

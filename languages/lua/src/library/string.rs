@@ -15,7 +15,7 @@ use crate::operations::*;
 use crate::origin::Origin;
 use crate::text::format::{FormatArguments, Literal};
 use crate::text::number::Number;
-use crate::text::pack::PackArguments;
+use crate::text::pack::{PackArguments, Unpacked};
 use crate::text::{self, TextError};
 
 pub fn open(module: Module<'_>) {
@@ -24,12 +24,9 @@ pub fn open(module: Module<'_>) {
     module.intrinsic::<StringChar, 1>("string.char", Arity::Variadic);
     module.intrinsic::<Substring, 3>("string.sub", Arity::Single);
     module.natives(&[
-        ("string.lower", leaf!(|args| args.give(args.at(0).bytes()?.to_ascii_lowercase()))),
-        ("string.upper", leaf!(|args| args.give(args.at(0).bytes()?.to_ascii_uppercase()))),
-        (
-            "string.reverse",
-            leaf!(|args| args.give(Vec::from_iter(args.at(0).bytes()?.iter().rev().copied()))),
-        ),
+        ("string.lower", leaf!(|args| changed(args, <[u8]>::make_ascii_lowercase))),
+        ("string.upper", leaf!(|args| changed(args, <[u8]>::make_ascii_uppercase))),
+        ("string.reverse", leaf!(|args| changed(args, <[u8]>::reverse))),
         ("string.dump", leaf!(dump)),
         ("string.rep", leaf!(repeat)),
         ("string.format", scoped!(format)),
@@ -69,6 +66,13 @@ fn coerce<O: Operation>(metatable: Module<'_>, event: Event) {
         let statements = [declare_x, declare_y, tree.return_values(&[result], None)];
         tree.block(&statements)
     }));
+}
+
+/// Gives a changed copy of the first argument.
+fn changed<'gc>(args: Args<'_, 'gc>, change: impl FnOnce(&mut [u8])) -> Result<Values<'gc>> {
+    let mut copy = args.cx.check(text::copy(args.at(0).bytes()?))?;
+    change(&mut copy);
+    args.give(large_string(args.cx, &copy)?)
 }
 
 fn dump<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
@@ -114,6 +118,7 @@ impl Failure {
             Self::Text(TextError::Argument { position, reason }) => {
                 cx.blame(Subject::Argument(position - 1), reason)
             }
+            Self::Text(TextError::OutOfMemory) => cx.check::<()>(Err(OutOfMemory)).unwrap_err(),
             Self::Thrown(thrown) => thrown,
         }
     }
@@ -169,19 +174,21 @@ impl FormatArguments for Formatted<'_, '_, '_> {
         self.call.with(|args| address(args.cx, args.at(position - 1).or_nil()))
     }
 
-    fn literal(&mut self, position: usize) -> Option<Literal<'_>> {
+    fn literal(&mut self, position: usize) -> Result<Option<Literal<'_>>, Failure> {
         let quoted = &mut self.quoted;
-        self.call.with(move |args| match args.at(position - 1).or_nil().view() {
-            View::Nil => Some(Literal::Nil),
-            View::Bool(truth) => Some(Literal::Boolean(truth)),
-            View::Int(number) => Some(Literal::Number(Number::Integer(number))),
-            View::Float(number) => Some(Literal::Number(Number::Float(number))),
-            View::String(text) => {
-                let copy = quoted;
-                text.bytes().clone_into(copy);
-                Some(Literal::String(copy))
-            }
-            View::Object(_) | View::Other => None,
+        self.call.with(move |args| {
+            Ok(match args.at(position - 1).or_nil().view() {
+                View::Nil => Some(Literal::Nil),
+                View::Bool(truth) => Some(Literal::Boolean(truth)),
+                View::Int(number) => Some(Literal::Number(Number::Integer(number))),
+                View::Float(number) => Some(Literal::Number(Number::Float(number))),
+                View::String(text) => {
+                    let copy = quoted;
+                    *copy = text::copy(text.bytes()).map_err(TextError::from)?;
+                    Some(Literal::String(copy))
+                }
+                View::Object(_) | View::Other => None,
+            })
         })
     }
 }
@@ -193,7 +200,7 @@ fn format(call: &mut Invocation) -> Result<Root> {
         text::format::format(&mut out, &template, &mut Formatted { call, quoted: Vec::new() });
     call.finish(|args| {
         outcome.map_err(|failure| failure.raise(args.cx))?;
-        args.give(out)
+        args.give(large_string(args.cx, &out)?)
     })
 }
 
@@ -211,9 +218,15 @@ fn packed_size<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
 
 fn unpack<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
     let (cx, format, data) = (args.cx, args.at(0).bytes()?, args.at(1).bytes()?);
-    let (start, mut values) =
-        (start_offset(args.at(2).integer_or(1)?, data.len()), ValueList::new());
-    let end = text::pack::unpack(format, data, start, |value| values.push(value.to_value(cx)));
+    let start = start_offset(args.at(2).integer_or(1)?, data.len());
+    let mut unpacked = SmallVec::<[Unpacked; 8]>::new();
+    let end = text::pack::unpack(format, data, start, |value| unpacked.push(value));
+    let values = unpacked.into_iter().map(|value| match value {
+        Unpacked::Integer(number) => Ok(number.to_value(cx)),
+        Unpacked::Float(number) => Ok(number.to_value(cx)),
+        Unpacked::String(text) => Ok(large_string(cx, text)?.to_value(cx)),
+    });
+    let mut values: ValueList = values.collect::<Result<_>>()?;
     values.push((end.map_err(|error| Failure::Text(error).raise(cx))? + 1).to_value(cx));
     args.give(&values[..])
 }

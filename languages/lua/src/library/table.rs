@@ -6,7 +6,7 @@ use porcini::{
 };
 
 use super::arguments::{Args, Argument, Invocation, Source};
-use super::convert::{ToValues, ValueList, large_string, to_number, write_text};
+use super::convert::{ToValues, ValueList, append_text, large_string, to_number};
 use super::define::{Arity, Module, bytecode, leaf, local, native, scoped};
 use super::intrinsics::*;
 use crate::errors::attempt;
@@ -15,6 +15,7 @@ use crate::meta::{Event, basic_type_name, metamethod};
 use crate::operations::{Integral, raw_equal};
 use crate::origin::Origin;
 use crate::table::{self, Table};
+use crate::text;
 
 pub fn open(module: Module<'_>) {
     with_shortcut(module, "table.insert", scoped!(insert), |tree, [list, value, third, _]| {
@@ -225,21 +226,20 @@ fn concatenate(call: &mut Invocation) -> Result<Root> {
     let length = length(call, READ)?;
     let (separator, first, last) = call.with(|args| {
         Ok((
-            args.at(1).bytes_or("")?.to_vec(),
+            args.cx.check(text::copy(args.at(1).bytes_or("")?))?,
             args.at(2).integer_or(1)?,
             args.at(3).integer_or(length)?,
         ))
     })?;
     let mut out = Vec::new();
     let mut append = |cx: porcini::Cx<'_>, key: i64, value: Value<'_>| {
-        if !write_text(&mut out, value) {
+        if !append_text(cx, &mut out, value)? {
             let kind = basic_type_name(value);
             return Err(
                 cx.fault(format!("invalid value ({kind}) at index {key} in table for 'concat'"))
             );
         }
-        out.extend_from_slice(if key < last { &separator } else { &[] });
-        Ok(())
+        cx.check(text::extend(&mut out, if key < last { &separator } else { &[] }))
     };
     let plainly = call.with(|args| {
         let list = plain(args.at(0))?;

@@ -1,43 +1,66 @@
-//! `os.time` and `os.date`, for the years from -9999 to 9999.
+//! `os.time` and `os.date`, over the C library's calendar.
 
-use jiff::civil::DateTime;
-use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
-use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Timestamp, ZonedDateTime};
+use std::ffi::c_int;
+use std::time::{SystemTime, UNIX_EPOCH};
+
 use porcini::{Cx, Result, Root, Runtime, Value, Values};
 
 use super::arguments::{Args, Argument, Invocation, Source};
 use super::convert::{ToValue, to_number};
 use super::define::Module;
 use crate::operations::Integral;
+use crate::text::until_zero;
+
+/// The year that C counts as zero.
+const FIRST_YEAR: i64 = 1900;
 
 /// The fields of a date table.
-fn fields<'gc>(moment: &ZonedDateTime) -> [(&'static str, Value<'gc>); 9] {
-    let is_summer = moment.time_zone().to_offset_info(moment.timestamp()).dst().is_dst();
+fn fields<'gc>(date: &libc::tm) -> [(&'static str, Value<'gc>); 9] {
+    let from = |first: i64, field: c_int| Value::int(first + i64::from(field));
     [
-        ("year", Value::int(moment.year().into())),
-        ("month", Value::int(moment.month().into())),
-        ("day", Value::int(moment.day().into())),
-        ("hour", Value::int(moment.hour().into())),
-        ("min", Value::int(moment.minute().into())),
-        ("sec", Value::int(moment.second().into())),
-        ("yday", Value::int(moment.day_of_year().into())),
-        ("wday", Value::int(moment.weekday().to_sunday_one_offset().into())),
-        ("isdst", Value::bool(is_summer)),
+        ("year", from(FIRST_YEAR, date.tm_year)),
+        ("month", from(1, date.tm_mon)),
+        ("day", from(0, date.tm_mday)),
+        ("hour", from(0, date.tm_hour)),
+        ("min", from(0, date.tm_min)),
+        ("sec", from(0, date.tm_sec)),
+        ("yday", from(1, date.tm_yday)),
+        ("wday", from(1, date.tm_wday)),
+        ("isdst", Value::bool(date.tm_isdst > 0)),
     ]
+}
+
+fn blank_date() -> libc::tm {
+    // SAFETY: it consists of integers and a pointer that may be null.
+    unsafe { std::mem::zeroed() }
+}
+
+fn now() -> i64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs() as i64)
 }
 
 fn unrepresentable(cx: Cx<'_>, what: &str) -> porcini::Thrown {
     cx.fault(format!("{what} result cannot be represented in this installation"))
 }
 
-fn integer_field(call: &mut Invocation, name: &str, default: Option<i64>) -> Result<i64> {
-    let value =
-        call.evaluate(|args| Source::index(args.cx, args.values[0], name.to_value(args.cx)))?;
+fn field(call: &mut Invocation, name: &str) -> Result<Root> {
+    call.evaluate(|args| Source::index(args.cx, args.values[0], name.to_value(args.cx)))
+}
+
+/// A field as C has it, which counts from zero where Lua counts from `first`.
+fn integer_field(
+    call: &mut Invocation,
+    name: &str,
+    first: i64,
+    default: Option<c_int>,
+) -> Result<c_int> {
+    let value = field(call, name)?;
     call.scope.with(|cx| {
         let problem = match (to_number(cx, value.get(cx)).and_then(Value::cast), default) {
-            (Some(Integral(number)), _) if i32::try_from(number).is_ok() => return Ok(number),
-            (Some(_), _) => "is out-of-bound",
+            (Some(Integral(number)), _) => match c_int::try_from(number.saturating_sub(first)) {
+                Ok(number) => return Ok(number),
+                Err(_) => "is out-of-bound",
+            },
             _ if !value.get(cx).is_nil() => "is not an integer",
             (None, Some(default)) => return Ok(default),
             (None, None) => "missing in date table",
@@ -46,75 +69,79 @@ fn integer_field(call: &mut Invocation, name: &str, default: Option<i64>) -> Res
     })
 }
 
-/// The local time that is some seconds into a month, which is counted from the start of year zero.
-fn local_time(month: i64, seconds: i64) -> Option<ZonedDateTime> {
-    let (year, month) = (month.div_euclid(12).try_into().ok()?, month.rem_euclid(12) as i8 + 1);
-    let start = DateTime::new(year, month, 1, 0, 0, 0, 0).ok()?;
-    start
-        .checked_add(SignedDuration::from_secs(seconds))
-        .ok()?
-        .to_zoned_datetime(TimeZone::system())
-        .ok()
-}
-
-/// The time zone alone decides whether a date is in summer time: `isdst` is set, but not read.
 pub fn time(call: &mut Invocation) -> Result<Root> {
     if call.with(|args| args.at(0).optional(Argument::table).map(|table| table.is_none()))? {
-        return call.finish(|args| args.give(Timestamp::now().as_second()));
+        return call.finish(|args| args.give(now()));
     }
-    let mut field = |name, default| integer_field(call, name, default);
-    let month = field("year", None)? * 12 + field("month", None)? - 1;
-    let hours = (field("day", None)? - 1) * 24 + field("hour", Some(12))?;
-    let seconds = (hours * 60 + field("min", Some(0))?) * 60 + field("sec", Some(0))?;
-    let moment = local_time(month, seconds)
-        .ok_or_else(|| call.scope.with(|cx| unrepresentable(cx, "time")))?;
-    for index in 0..fields(&moment).len() {
+    let mut date = libc::tm {
+        tm_year: integer_field(call, "year", FIRST_YEAR, None)?,
+        tm_mon: integer_field(call, "month", 1, None)?,
+        tm_mday: integer_field(call, "day", 0, None)?,
+        tm_hour: integer_field(call, "hour", 0, Some(12))?,
+        tm_min: integer_field(call, "min", 0, Some(0))?,
+        tm_sec: integer_field(call, "sec", 0, Some(0))?,
+        ..blank_date()
+    };
+    let is_summer = field(call, "isdst")?;
+    date.tm_isdst = call.scope.with(|cx| match is_summer.get(cx) {
+        unknown if unknown.is_nil() => -1,
+        known => (!known.is_nil_or_false()).into(),
+    });
+    // SAFETY: it reads and normalizes the date, whatever its fields hold.
+    let time = unsafe { libc::mktime(&mut date) };
+    for index in 0..fields(&date).len() {
         call.evaluate(|args| {
-            let (name, value) = fields(&moment)[index];
+            let (name, value) = fields(&date)[index];
             Source::assign(args.cx, args.values[0], name.to_value(args.cx), value)
         })?;
     }
-    call.finish(|args| args.give(moment.timestamp().as_second()))
+    call.finish(
+        |args| if time == -1 { Err(unrepresentable(args.cx, "time")) } else { args.give(time) },
+    )
 }
 
 pub fn date<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
-    let (template, zone) = match args.at(0).bytes_or("%c")? {
-        [b'!', template @ ..] => (template, TimeZone::UTC),
-        template => (template, TimeZone::system()),
-    };
-    let time = args
-        .at(1)
-        .optional(Argument::integer)?
-        .map_or_else(|| Ok(Timestamp::now()), Timestamp::from_second);
-    let moment = time.map_err(|_| unrepresentable(args.cx, "date"))?.to_zoned_datetime(zone);
-    if !template.starts_with(b"*t") {
-        return args.give(fill_in(args.at(0), template, &moment)?);
+    let (template, time) = (args.at(0).bytes_or("%c")?, args.at(1).integer_or(now())?);
+    let (universal, mut date) = (template.strip_prefix(b"!"), blank_date());
+    let convert = if universal.is_some() { libc::gmtime_r } else { libc::localtime_r };
+    // SAFETY: either reads the time and fills in the date.
+    if unsafe { convert(&time, &mut date) }.is_null() {
+        return Err(unrepresentable(args.cx, "date"));
+    }
+    let template = universal.unwrap_or(template);
+    if until_zero(template) != b"*t" {
+        return args.give(fill_in(args.at(0), template, &date)?);
     }
     let table = Module::new(args.cx);
-    fields(&moment).into_iter().for_each(|(name, value)| table.set(name, value));
+    fields(&date).into_iter().for_each(|(name, value)| table.set(name, value));
     args.give(table.table)
 }
 
-/// Replaces the directives that C's `strftime` has, as in the "C" locale.
-fn fill_in(argument: Argument<'_>, mut template: &[u8], moment: &ZonedDateTime) -> Result<Vec<u8>> {
-    let (config, parts) = (Config::new().custom(PosixCustom::new()), BrokenDownTime::from(moment));
+/// Replaces the directives that C99 has.
+fn fill_in(argument: Argument<'_>, mut template: &[u8], date: &libc::tm) -> Result<Vec<u8>> {
     let mut out = Vec::new();
     while let Some(percent) = memchr::memchr(b'%', template) {
         out.extend(&template[..percent]);
-        let invalid = || {
-            argument.error([b"invalid conversion specifier '", &template[percent..], b"'"].concat())
-        };
-        let (letter, rest) = match &template[percent + 1..] {
-            [b'E', letter, rest @ ..] if b"cCxXyY".contains(letter) => (letter, rest),
-            [b'O', letter, rest @ ..] if b"deHImMSuUVwWy".contains(letter) => (letter, rest),
-            [letter, rest @ ..] if b"aAbBcCdDeFgGhHIjmMnprRStTuUVwWxXyYzZ%".contains(letter) => {
-                (letter, rest)
+        template = &template[percent..];
+        let length = match &template[1..] {
+            [b'E', letter, ..] if b"cCxXyY".contains(letter) => 3,
+            [b'O', letter, ..] if b"deHImMSuUVwWy".contains(letter) => 3,
+            [letter, ..] if b"aAbBcCdDeFgGhHIjmMnprRStTuUVwWxXyYzZ%".contains(letter) => 2,
+            _ => {
+                let quoted = until_zero(template);
+                return Err(
+                    argument.error([b"invalid conversion specifier '", quoted, b"'"].concat())
+                );
             }
-            _ => return Err(invalid()),
         };
-        let written = parts.format_with_config(&config, [b'%', *letter], &mut out);
-        written.map_err(|_| unrepresentable(argument.cx, "date"))?;
-        template = rest;
+        let (mut directive, mut text) = ([0u8; 4], [0u8; 256]);
+        directive[..length].copy_from_slice(&template[..length]);
+        // SAFETY: the directive ends with a zero, the size is the buffer's, and C made the date.
+        let written = unsafe {
+            libc::strftime(text.as_mut_ptr().cast(), text.len(), directive.as_ptr().cast(), date)
+        };
+        out.extend(&text[..written]);
+        template = &template[length..];
     }
     out.extend(template);
     Ok(out)

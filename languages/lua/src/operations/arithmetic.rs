@@ -67,6 +67,7 @@ fn operator_handler<'gc>(
 ) -> Result<Value<'gc>> {
     metamethod(cx, a, event)
         .or_else(|| metamethod(cx, b, event))
+        .or_else(|| crate::meta::substitute(cx, event, a, b))
         .map_or_else(|| Err(no_handler(cx, event, a, b)), |handler| callable(cx, handler, event))
 }
 

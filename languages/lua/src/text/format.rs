@@ -20,7 +20,7 @@ pub trait FormatArguments: Arguments {
     fn address(&mut self, position: usize) -> Option<usize>;
 
     /// For `%q`: the argument, if Lua has a literal for it.
-    fn literal(&mut self, position: usize) -> Option<Literal<'_>>;
+    fn literal(&mut self, position: usize) -> Result<Option<Literal<'_>>, Self::Error>;
 }
 
 /// A value that `%q` can write as source code.
@@ -44,7 +44,7 @@ pub fn format<A: FormatArguments>(
 ) -> Result<(), A::Error> {
     let mut position = 1;
     while let Some(percent) = template.iter().position(|&byte| byte == b'%') {
-        out.extend_from_slice(&template[..percent]);
+        super::extend(out, &template[..percent]).map_err(TextError::from)?;
         template = &template[percent + 1..];
         if let [b'%', rest @ ..] = template {
             out.push(b'%');
@@ -57,8 +57,7 @@ pub fn format<A: FormatArguments>(
         directive.render(out, arguments, position)?;
         template = &template[directive.modifiers.len() + 1..];
     }
-    out.extend_from_slice(template);
-    Ok(())
+    Ok(super::extend(out, template).map_err(TextError::from)?)
 }
 
 /// What follows a `%`, not yet validated.
@@ -121,10 +120,13 @@ impl<'a> Directive<'a> {
             }
             b'q' if self.modifiers.is_empty() => {
                 let reason = "value has no literal form";
-                write_literal(
-                    out,
-                    arguments.literal(position).ok_or(TextError::Argument { position, reason })?,
-                );
+                let literal = arguments.literal(position)?;
+                let literal = literal.ok_or(TextError::Argument { position, reason })?;
+                if let Literal::String(text) = literal {
+                    let escaped = text.iter().filter(|byte| !byte.is_ascii_alphanumeric()).count();
+                    super::make_room(out, text.len() + 3 * escaped).map_err(TextError::from)?;
+                }
+                write_literal(out, literal);
                 return Ok(());
             }
             b'q' => {

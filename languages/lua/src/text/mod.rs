@@ -12,6 +12,8 @@ pub mod pattern;
 #[cfg(test)]
 mod tests;
 
+use porcini::OutOfMemory;
+
 /// The greatest value that [`write_utf8`] encodes.
 pub const MAX_CODE_POINT: u32 = 0x7FFF_FFFF;
 
@@ -41,6 +43,38 @@ pub enum TextError {
         /// What is wrong with it.
         reason: &'static str,
     },
+    /// The result does not fit in memory.
+    #[error("not enough memory")]
+    OutOfMemory,
+}
+
+impl From<OutOfMemory> for TextError {
+    fn from(_: OutOfMemory) -> Self {
+        Self::OutOfMemory
+    }
+}
+
+/// Makes sure that appending so many bytes, and a numeral after them, does not abort the process.
+#[inline]
+pub fn make_room(out: &mut Vec<u8>, count: usize) -> Result<(), OutOfMemory> {
+    const ALWAYS_FITS: usize = 1 << 16;
+    const LONGEST_NUMERAL: usize = 512;
+    if out.len() + count < ALWAYS_FITS {
+        return Ok(());
+    }
+    out.try_reserve(count + LONGEST_NUMERAL).map_err(|_| OutOfMemory)
+}
+
+/// Appends bytes whose number the guest decides.
+#[inline]
+pub fn extend(out: &mut Vec<u8>, bytes: &[u8]) -> Result<(), OutOfMemory> {
+    make_room(out, bytes.len()).map(|()| out.extend_from_slice(bytes))
+}
+
+/// A copy of bytes whose number the guest decides.
+pub fn copy(bytes: &[u8]) -> Result<Vec<u8>, OutOfMemory> {
+    let mut out = Vec::new();
+    extend(&mut out, bytes).map(|()| out)
 }
 
 impl TextError {

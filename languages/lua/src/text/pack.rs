@@ -1,6 +1,6 @@
 //! `string.pack`, `string.unpack` and `string.packsize`, with the sizes of a 64-bit C platform.
 
-use super::{Arguments, TextError, check_argument, pad, until_zero};
+use super::{Arguments, TextError, check_argument, extend, make_room, pad, until_zero};
 
 const FORMAT_POSITION: usize = 1;
 const DATA_POSITION: usize = 2;
@@ -40,6 +40,7 @@ pub fn pack<A: PackArguments>(
     let mut reader = FormatReader::new(format);
     let mut position = FORMAT_POSITION;
     while let Some(Item { kind, size, padding }) = reader.next_item(out.len() - start)? {
+        make_room(out, padding + size).map_err(TextError::from)?;
         pad(out, 0, padding);
         position += usize::from(kind != Kind::Filler);
         let check = |condition, reason| check_argument(condition, position, reason);
@@ -73,12 +74,12 @@ pub fn pack<A: PackArguments>(
                     "string length does not fit in given size",
                 )?;
                 reader.write(out, string.len() as u128, size);
-                out.extend_from_slice(string);
+                extend(out, string).map_err(TextError::from)?;
             }
             Kind::TerminatedString => {
                 let string = arguments.string(position)?;
                 check(!string.contains(&0), "string contains zeros")?;
-                out.extend_from_slice(string);
+                extend(out, string).map_err(TextError::from)?;
                 out.push(0);
             }
         }

@@ -8,11 +8,18 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::byte_set::ByteSet;
+use super::extend;
 use super::number::write_integer;
 
 const MAX_CAPTURES: usize = 32;
 /// How many choice points and capture brackets a match may have open.
 const MAX_DEPTH: usize = 200;
+
+impl From<porcini::OutOfMemory> for PatternError {
+    fn from(_: porcini::OutOfMemory) -> Self {
+        Self::OutOfMemory
+    }
+}
 
 /// Why a pattern or replacement is unusable. Displays as Lua's message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -30,6 +37,8 @@ pub enum PatternError {
     InvalidCaptureIndex(u8),
     #[error("invalid pattern capture")]
     UnopenedCapture,
+    #[error("not enough memory")]
+    OutOfMemory,
     #[error("unfinished capture")]
     UnfinishedCapture,
     #[error("too many captures")]
@@ -126,20 +135,19 @@ impl<'a> Matcher<'a> {
     /// Appends the `gsub` replacement `template`, filled in from the latest match.
     pub fn expand(&self, out: &mut Vec<u8>, mut template: &[u8]) -> Result<()> {
         while let Some(percent) = template.iter().position(|&byte| byte == b'%') {
-            out.extend_from_slice(&template[..percent]);
+            extend(out, &template[..percent])?;
             match template.get(percent + 1) {
                 Some(b'%') => out.push(b'%'),
-                Some(b'0') => out.extend_from_slice(&self.subject[self.matched.clone()]),
+                Some(b'0') => extend(out, &self.subject[self.matched.clone()])?,
                 Some(digit @ b'1'..=b'9') => match self.value(usize::from(digit - b'1'))? {
-                    Capture::Text(text) => out.extend_from_slice(text),
+                    Capture::Text(text) => extend(out, text)?,
                     Capture::Position(position) => write_integer(out, position as i64),
                 },
                 _ => return Err(PatternError::InvalidReplacement),
             }
             template = &template[percent + 2..];
         }
-        out.extend_from_slice(template);
-        Ok(())
+        Ok(extend(out, template)?)
     }
 
     fn value(&self, index: usize) -> Result<Capture<'a>> {

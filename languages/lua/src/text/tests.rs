@@ -44,8 +44,8 @@ impl FormatArguments for Values<'_> {
         matches!(self.0[position - 2], Literal::String(_)).then_some(0xBEEF)
     }
 
-    fn literal(&mut self, position: usize) -> Option<Literal<'_>> {
-        Some(self.0[position - 2])
+    fn literal(&mut self, position: usize) -> Result<Option<Literal<'_>>, TextError> {
+        Ok(Some(self.0[position - 2]))
     }
 }
 

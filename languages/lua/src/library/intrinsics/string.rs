@@ -136,7 +136,7 @@ impl Substring {
     }
 
     #[specialization(guard = first != last || byte_at(text, first).is_none())]
-    fn range<'gc>(cx: Cx<'gc>, text: Gc<'gc, Str>, first: i64, last: i64) -> Gc<'gc, Str> {
+    fn range<'gc>(cx: Cx<'gc>, text: Gc<'gc, Str>, first: i64, last: i64) -> Result<Gc<'gc, Str>> {
         substring(cx, text, first, last)
     }
 
@@ -150,14 +150,14 @@ impl Substring {
     ) -> Result<Gc<'gc, Str>> {
         let text = Argument::new(cx, 0, text).string()?;
         let first = Argument::new(cx, 1, first).integer()?;
-        Ok(substring(cx, text, first, Argument::new(cx, 2, last).integer_or(-1)?))
+        substring(cx, text, first, Argument::new(cx, 2, last).integer_or(-1)?)
     }
 }
 
 #[boundary(pure)]
-fn substring<'gc>(cx: Cx<'gc>, text: Gc<'gc, Str>, first: i64, last: i64) -> Gc<'gc, Str> {
+fn substring<'gc>(cx: Cx<'gc>, text: Gc<'gc, Str>, first: i64, last: i64) -> Result<Gc<'gc, Str>> {
     let part = part(text, first, last);
-    if part.len() == text.len() { text } else { Str::new(cx, part) }
+    if part.len() == text.len() { Ok(text) } else { cx.check(Str::concat(cx, &[part])) }
 }
 
 /// Arithmetic on a string that is no numeral, or with a value that is no number: the second

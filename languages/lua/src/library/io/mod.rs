@@ -30,6 +30,8 @@ const FILE: &str = "FILE*";
 /// The keys of the default files in the registry.
 const INPUT: &str = "input";
 const OUTPUT: &str = "output";
+/// The most formats that an iterator over lines takes.
+const MAX_FORMATS: usize = 250;
 
 pub fn open(module: Module<'_>) {
     let (cx, registry) = (module.cx, Module::registry(module.cx));
@@ -90,9 +92,11 @@ pub fn describe(error: &io::Error) -> String {
 /// Writes to standard output, for a function that has no way to return a failure.
 pub fn print(cx: Cx<'_>, text: &[u8]) -> Result<()> {
     let streams = streams(cx);
-    let written = streams.write(&streams.output, text);
-    written
-        .map_err(|error| cx.fault(format!("cannot write to standard output: {}", describe(&error))))
+    streams.write(&streams.output, text).map_err(|error| cannot_print(cx, &error))
+}
+
+fn cannot_print(cx: Cx<'_>, error: &io::Error) -> porcini::Thrown {
+    cx.fault(format!("cannot write to standard output: {}", describe(error)))
 }
 
 /// The results of an action that has worked, or else nil, a message and a code.
@@ -112,8 +116,10 @@ pub fn results<'gc>(
 }
 
 fn new_file(cx: Cx<'_>, stream: Rc<Stream>) -> Value<'_> {
-    // Counting the buffers also gets forgotten files closed before descriptors run out.
     cx.charge(2 * BUFFER_BYTES);
+    if streams(cx).is_short_of_descriptors() {
+        cx.request_full_collection();
+    }
     let metatable = Module::registry(cx).get(FILE).cast();
     Gc::owning(cx, Userdata { metatable, data: RefCell::new(Box::new(stream)) }).into_value()
 }
@@ -174,7 +180,7 @@ fn open_or_throw<'gc>(cx: Cx<'gc>, name: &[u8], mode: &[u8]) -> Result<Value<'gc
 
 fn open_file<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
     let (name, mode) = (args.at(0).bytes()?, args.at(1).bytes_or("r")?);
-    let is_valid = matches!(mode, [b'r' | b'w' | b'a', rest @ ..] if matches!(rest, b"" | b"+" | b"b" | b"+b"));
+    let is_valid = matches!(mode, [b'r' | b'w' | b'a', rest @ ..] if rest.strip_prefix(b"+").unwrap_or(rest).iter().all(|&letter| letter == b'b'));
     args.at(1).require(is_valid, "invalid mode")?;
     Ok(results(args.cx, open_named(args.cx, name, mode), Some(name)))
 }
@@ -239,7 +245,8 @@ fn close_file_or_output<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
 }
 
 fn discard<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
-    close(args.cx, &Handle::any(args.at(0))?).map(|_| Values::NONE)
+    Handle::any(args.at(0))?.stream.abandon();
+    args.give(())
 }
 
 fn flush<'gc>(cx: Cx<'gc>, file: &Handle<'gc>) -> Result<Values<'gc>> {
@@ -256,7 +263,15 @@ fn write<'gc>(args: Args<'_, 'gc>, file: &Handle<'gc>, first: usize) -> Result<V
         }
         outcome = outcome.and_then(|()| streams.write(&file.stream, text));
     }
-    Ok(results(args.cx, outcome.map(|()| file.value), None))
+    match outcome {
+        // Programs do not check their writes to a pipe, since a signal ends PUC Lua when it closes.
+        Err(error)
+            if error.kind() == io::ErrorKind::BrokenPipe && streams.is_standard(&file.stream) =>
+        {
+            Err(cannot_print(args.cx, &error))
+        }
+        outcome => Ok(results(args.cx, outcome.map(|()| file.value), None)),
+    }
 }
 
 /// Reads a value for each format from an index on, until one is not there.
@@ -268,6 +283,9 @@ fn read<'gc>(args: Args<'_, 'gc>, file: &Handle<'gc>, first: usize) -> Result<Va
         match streams(args.cx).read(&file.stream, |input| format.read(args.cx, input)) {
             Ok(value) if value.is_nil() => return Ok(Values::one(value).after(args.cx, &values)),
             Ok(value) => values.push(value),
+            Err(error) if error.kind() == io::ErrorKind::OutOfMemory => {
+                return args.cx.check(Err(porcini::OutOfMemory));
+            }
             failure => return Ok(results(args.cx, failure, None)),
         }
     }
@@ -285,6 +303,7 @@ fn lines<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
 
 /// A function that reads a file in the formats that follow the first argument.
 fn line_iterator<'gc>(args: Args<'_, 'gc>, file: Value<'gc>, closes: bool) -> Result<Value<'gc>> {
+    args.at(MAX_FORMATS + 1).require(args.values.len() <= MAX_FORMATS + 1, "too many arguments")?;
     let formats = Values::from_slice(args.cx, args.values);
     let state = [file, formats.into_value(), closes.to_value(args.cx)];
     Ok(native(args.cx, "?", Native::Leaf(next_line), &state).into_value())
@@ -325,5 +344,6 @@ fn set_buffering<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
         b"full" => Buffering::Full,
         option => return Err(args.at(1).invalid_option(option)),
     });
+    args.at(2).integer_or(0)?;
     flush(args.cx, &file)
 }

@@ -2,16 +2,18 @@
 
 use std::io::{self, BufRead, Read};
 
-use porcini::{Cx, Result, Value};
+use porcini::{Cx, OutOfMemory, Result, Str, Value};
 
 use crate::library::arguments::Argument;
 use crate::library::convert::ToValue;
 use crate::operations::Numeric;
-use crate::text::is_space;
 use crate::text::number::parse_number;
+use crate::text::{is_space, make_room};
 
 /// The longest numeral that is read.
 const MAX_NUMERAL: usize = 200;
+/// The most that a line grows by between two checks of memory.
+const LINE_PIECE: usize = 1 << 15;
 
 #[derive(Clone, Copy)]
 pub enum Format {
@@ -42,7 +44,13 @@ impl Format {
         let is_found = match self {
             Self::Number => return Ok(parse_number(&numeral(input)?).to_value(cx)),
             Self::Line { keeps_end } => {
-                let is_found = input.read_until(b'\n', &mut text)? > 0;
+                while text.last() != Some(&b'\n') {
+                    make_room(&mut text, LINE_PIECE).map_err(out_of_memory)?;
+                    if input.take(LINE_PIECE as u64).read_until(b'\n', &mut text)? == 0 {
+                        break;
+                    }
+                }
+                let is_found = !text.is_empty();
                 text.pop_if(|last| *last == b'\n' && !keeps_end);
                 is_found
             }
@@ -50,8 +58,16 @@ impl Format {
             Self::Bytes(count) => input.take(count).read_to_end(&mut text)? > 0,
             Self::All => input.read_to_end(&mut text).map(|_| true)?,
         };
-        Ok(is_found.then_some(text).to_value(cx))
+        Ok(is_found
+            .then(|| Str::concat(cx, &[&text]))
+            .transpose()
+            .map_err(out_of_memory)?
+            .to_value(cx))
     }
+}
+
+fn out_of_memory(_: OutOfMemory) -> io::Error {
+    io::ErrorKind::OutOfMemory.into()
 }
 
 /// Skips white space, and reads for as long as the text could be the start of a numeral.

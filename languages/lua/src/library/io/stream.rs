@@ -8,6 +8,7 @@ use std::rc::{Rc, Weak};
 
 use porcini::Console;
 use rustix::io::Errno;
+use rustix::process::{Resource, getrlimit};
 
 /// The size of each of a stream's two buffers.
 pub const BUFFER_BYTES: usize = 8192;
@@ -21,7 +22,20 @@ pub enum Buffering {
 }
 
 /// A file whose pending output is written before anything is read.
-struct Duplex(BufWriter<File>);
+struct Duplex(BufWriter<File>, Option<Rc<Lost>>);
+
+/// Why output has been lost where the program could not be told, or was unlikely to ask.
+type Lost = Cell<Option<io::Error>>;
+
+impl Drop for Duplex {
+    fn drop(&mut self) {
+        if let Some(lost) = &self.1
+            && let Err(error) = self.0.flush()
+        {
+            lost.set(Some(error));
+        }
+    }
+}
 
 impl Read for Duplex {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
@@ -91,15 +105,15 @@ pub struct Stream {
 }
 
 impl Stream {
-    fn new(file: Option<File>, is_writable: bool, process: Option<Child>) -> Self {
-        let is_terminal = is_writable && file.as_ref().is_some_and(File::is_terminal);
+    fn new(file: Option<(File, Rc<Lost>)>, is_writable: bool, process: Option<Child>) -> Self {
+        let is_terminal = is_writable && file.as_ref().is_some_and(|(file, _)| file.is_terminal());
         let writer =
             |file| BufWriter::with_capacity(if is_writable { BUFFER_BYTES } else { 0 }, file);
         Self {
             standard: None,
-            file: RefCell::new(
-                file.map(|file| BufReader::with_capacity(BUFFER_BYTES, Duplex(writer(file)))),
-            ),
+            file: RefCell::new(file.map(|(file, lost)| {
+                BufReader::with_capacity(BUFFER_BYTES, Duplex(writer(file), Some(lost)))
+            })),
             process: Cell::new(process.map(Process)),
             is_writable,
             buffering: Cell::new(if is_terminal { Buffering::Line } else { Buffering::Full }),
@@ -157,11 +171,19 @@ impl Stream {
     /// Closes it, and says how its command ended if it has one.
     pub fn close(&self) -> io::Result<Option<ExitStatus>> {
         let flushed = self.flush();
-        self.file.take();
+        if let Some(mut file) = self.file.take() {
+            file.get_mut().1 = None;
+        }
         match self.process.take() {
             Some(mut process) => process.0.wait().map(Some),
             None => flushed.map(|()| None),
         }
+    }
+
+    /// Closes it for a caller that has no use for the outcome.
+    pub fn abandon(&self) {
+        self.file.take();
+        self.process.take();
     }
 }
 
@@ -171,6 +193,10 @@ pub struct Streams {
     pub output: Rc<Stream>,
     pub error: Rc<Stream>,
     others: RefCell<Vec<Weak<Stream>>>,
+    /// Each open file has a reference to it.
+    lost: Rc<Lost>,
+    /// The fewest files that have been open since descriptors were last short.
+    fewest_open: Cell<usize>,
 }
 
 impl Streams {
@@ -180,11 +206,18 @@ impl Streams {
                 let stream = Stream::new(None, standard != Standard::Input, None);
                 Rc::new(Stream { standard: Some((standard, console.clone())), ..stream })
             });
-        Self { input, output, error, others: RefCell::default() }
+        Self {
+            input,
+            output,
+            error,
+            others: RefCell::default(),
+            lost: Rc::default(),
+            fewest_open: Cell::new(0),
+        }
     }
 
     pub fn open(&self, file: File, is_writable: bool, process: Option<Child>) -> Rc<Stream> {
-        let stream = Rc::new(Stream::new(Some(file), is_writable, process));
+        let stream = Rc::new(Stream::new(Some((file, self.lost.clone())), is_writable, process));
         let mut others = self.others.borrow_mut();
         if others.len() == others.capacity() {
             others.retain(|other| other.strong_count() > 0);
@@ -195,12 +228,29 @@ impl Streams {
         stream
     }
 
+    /// Whether files have taken half of the descriptors that were left when this last held.
+    pub fn is_short_of_descriptors(&self) -> bool {
+        const FOR_OTHER_USES: usize = 16;
+        let open = Rc::strong_count(&self.lost) - 1;
+        let fewest = self.fewest_open.get().min(open);
+        let limit =
+            || getrlimit(Resource::Nofile).current.map_or(usize::MAX, |limit| limit as usize);
+        let is_short = open > fewest && open + FOR_OTHER_USES > fewest.midpoint(limit());
+        self.fewest_open.set(if is_short { open } else { fewest });
+        is_short
+    }
+
     pub fn is_standard(&self, stream: &Rc<Stream>) -> bool {
         stream.standard.is_some()
     }
 
     pub fn write(&self, stream: &Rc<Stream>, bytes: &[u8]) -> io::Result<()> {
-        stream.write(bytes)
+        stream.write(bytes).inspect_err(|error| {
+            if Rc::ptr_eq(stream, &self.output) {
+                let code = error.raw_os_error();
+                self.lost.set(Some(code.map_or(error.kind().into(), io::Error::from_raw_os_error)));
+            }
+        })
     }
 
     pub fn read<R>(
@@ -229,5 +279,10 @@ impl Streams {
         let outcomes: Vec<_> =
             all.filter(|stream| !stream.is_closed()).map(|stream| stream.flush()).collect();
         outcomes.into_iter().collect()
+    }
+
+    /// As [`Streams::flush_all`] at the end of a program, which also fails if output was lost earlier.
+    pub fn finish(&self) -> io::Result<()> {
+        self.flush_all().and(self.lost.take().map_or(Ok(()), Err))
     }
 }
