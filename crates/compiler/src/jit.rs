@@ -43,6 +43,8 @@ struct InFlight {
     inlined_calls: u64,
     /// How long partial evaluation stopped the guest.
     pause: Duration,
+    /// What the trace says of its boundaries.
+    boundaries: String,
 }
 
 fn add(counter: &Cell<u64>, amount: u64) {
@@ -76,6 +78,7 @@ impl Jit {
             cancelled: cancelled.clone(),
             inlined_calls: specialized.inlined_calls,
             pause: started.elapsed(),
+            boundaries: report::boundaries(vm, &specialized.graph),
         });
         add(&self.requests, 1);
         let stress = vm.options.stress;
@@ -108,7 +111,7 @@ impl Jit {
 
     fn finish(&self, vm: &Vm, finished: Finished) {
         let is_it = |job: &mut InFlight| job.code.raw().address() == finished.code;
-        let Some(InFlight { code, inlined_calls, pause, .. }) =
+        let Some(InFlight { code, inlined_calls, pause, boundaries, .. }) =
             self.in_flight.borrow_mut().extract_if(.., is_it).next()
         else {
             return;
@@ -134,7 +137,7 @@ impl Jit {
         vm.counters.code_bytes.set(self.cache.bytes.get());
         report::trace(vm, "compiled", &code, || {
             format!(
-                "{bytes} bytes at {entry:#x}, {inlined_calls} calls inlined, {pause:.1?} + {:.1?}",
+                "{bytes} bytes at {entry:#x}, {inlined_calls} calls inlined, {pause:.1?} + {:.1?}{boundaries}",
                 finished.time
             )
         });

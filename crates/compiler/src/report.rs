@@ -1,10 +1,11 @@
 //! `--trace-compilation` and `--dump-graphs`.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use porcini_graph::{ExitReason, Graph};
+use porcini_graph::{ExitReason, Graph, Node, Op};
 use porcini_runtime::internal::{Decoded, Start, Vm};
 use porcini_runtime::{Frame, Prototype};
 
@@ -36,6 +37,25 @@ pub fn trace<D: Display>(vm: &Vm, event: &str, code: &Code<'_>, detail: impl FnO
             detail()
         ));
     }
+}
+
+/// The end of a compilation's line, if tracing is on: the boundaries that it calls, apart from the
+/// cold ones. Each is named by the last two parts of its path.
+pub fn boundaries(vm: &Vm, graph: &Graph) -> String {
+    if !vm.options.trace_compilation {
+        return String::new();
+    }
+    let name_of = |node: Node| match graph[node].op {
+        Op::Call(boundary) if !boundary.cold => {
+            let path = boundary.name();
+            let start = path.rmatch_indices("::").nth(1).map_or(0, |(at, _)| at + 2);
+            Some(path[start..].to_owned())
+        }
+        _ => None,
+    };
+    let names: BTreeSet<_> = graph.instructions().filter_map(name_of).collect();
+    let list = Vec::from_iter(names).join(", ");
+    if list.is_empty() { list } else { format!("; boundaries: {list}") }
 }
 
 /// Where and why a frame left compiled code.

@@ -1,10 +1,11 @@
 //! Write an interpreter once, and Porcini derives its JIT compiler by partial evaluation.
 //!
 //! A language is a parser that builds a [`Tree`] of [`operation`]s, and a library of [`Function`]s.
-//! The manual in `docs/` covers staged Rust, operations and the heap.
+//! In the manual, `docs/guide.md` builds one step by step.
 
 #[cfg(feature = "launcher")]
 mod launcher;
+pub mod testing;
 
 #[cfg(feature = "launcher")]
 pub use launcher::{Command, Launcher, LineEditor};

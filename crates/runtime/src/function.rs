@@ -86,6 +86,26 @@ impl<'gc> Prototype<'gc> {
 }
 
 impl<'gc> Function<'gc> {
+    /// A function written in Rust, which captures nothing.
+    pub fn native(
+        cx: Cx<'gc>,
+        language: &'static Language,
+        name: &str,
+        native: Native,
+    ) -> Gc<'gc, Self> {
+        Self::new(cx, Prototype::native(cx, language, name, 0, native), &[])
+    }
+
+    /// A function that switches coroutines.
+    pub fn control(
+        cx: Cx<'gc>,
+        language: &'static Language,
+        name: &str,
+        control: Control,
+    ) -> Gc<'gc, Self> {
+        Self::new(cx, Prototype::control(cx, language, name, control), &[])
+    }
+
     /// A function whose captured variables are new, and start with these values.
     ///
     /// # Panics

@@ -3,15 +3,15 @@
 use std::sync::OnceLock;
 use std::{fmt, io};
 
-use porcini_heap::{Cx, Gc, IntoValue, Str, Value, View};
+use porcini_heap::{Cx, Gc, IntoValue, Str, Value};
 use rustc_hash::FxHashMap;
 
 use crate::bytecode::{FIRST_OPERATION, HANDLERS_PER_OPERATION};
 use crate::machine::Vm;
 use crate::machine::frames::Cursor;
 use crate::{
-    Failure, Fault, Frame, Function, Name, OperationInfo, Result, Runtime, Source, Subject,
-    SyntaxError,
+    Failure, Fault, Frame, Function, Interop, Name, OperationInfo, Outcome, Result, Runtime,
+    Source, Subject, SyntaxError,
 };
 
 /// A guest language. Each is a `static`, which names what differs from [`Language::new`]:
@@ -89,14 +89,15 @@ impl PartialEq for Language {
     }
 }
 
-/// The default for [`Language::show`], which a language's own can leave the usual types to.
-pub fn show<'gc>(_: Cx<'gc>, value: Value<'gc>) -> String {
-    match (value.view(), value.cast::<Gc<Function>>()) {
-        (View::String(text), _) => String::from_utf8_lossy(text.bytes()).into_owned(),
-        (_, Some(function)) => format!("<function {}>", function.prototype().signature().name),
-        _ if value.tag().is_reference() => "<object>".into(),
-        _ => format!("{value:?}"),
-    }
+/// The text of a value, as far as its [`Interop::display`] gives that without running guest code.
+/// It is the default for [`Language::show`].
+pub fn show<'gc>(cx: Cx<'gc>, value: Value<'gc>) -> String {
+    let interop = Interop::of(cx, value);
+    let text = match interop.display() {
+        Ok(Outcome::Value(text)) => text.cast(),
+        _ => None,
+    };
+    String::from_utf8_lossy(text.unwrap_or_else(|| interop.type_name()).bytes()).into_owned()
 }
 
 fn describe_fault<'gc>(cx: Cx<'gc>, fault: &Fault, frames: &[Frame<'gc>]) -> Value<'gc> {

@@ -46,6 +46,13 @@ pub struct Signature {
     pub key: u32,
 }
 
+impl Signature {
+    /// That of an ordinary function of the guest's, with a fixed number of parameters.
+    pub fn new(name: &str, line: u32) -> Self {
+        Self { name: name.into(), line, ..Self::default() }
+    }
+}
+
 /// A program that is too large for the bytecode.
 #[derive(Debug)]
 pub struct BuildError {

@@ -1,0 +1,3 @@
+//! Sprout, whose source is `docs/guide.md`.
+
+include!(concat!(env!("OUT_DIR"), "/src/main.rs"));
