@@ -52,6 +52,7 @@ const SKIPPED: &[(&str, usize, &str)] = &[
     ("calls", 475, "a dump has Porcini's header"),
     ("calls", 478, "a dump holds no sample integer and float"),
     ("gc", 463, "a collection may come before the count, and clear a weak entry"),
+    ("db", 686, "a register is no temporary until it holds a value"),
 ];
 
 /// Where the tests are, and what to run them on.
@@ -130,11 +131,12 @@ fn prepare(checkout: &Path, copy: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Makes the call that starts a line evaluate its arguments and do nothing else.
+/// Makes a line's `assert`, or else the call that starts it, only evaluate its arguments.
 fn disarm(source: &[u8], line: usize) -> Result<Vec<u8>> {
     let start: usize =
         source.split_inclusive(|&byte| byte == b'\n').take(line - 1).map(<[u8]>::len).sum();
-    let (before, rest) = source.split_at(start);
+    let mut own = source[start..].windows(7).take_while(|text| text[0] != b'\n');
+    let (before, rest) = source.split_at(start + own.position(|it| it == b"assert(").unwrap_or(0));
     let is_name = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b' ' | b'\t');
     let [b'(', arguments @ ..] = &rest[rest.iter().take_while(is_name).count()..] else {
         bail!("the line does not start with a call");

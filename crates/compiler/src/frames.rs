@@ -5,7 +5,11 @@ use std::sync::Arc;
 use porcini_graph::{ExitReason, Moment};
 use porcini_heap::internal::RawObject;
 use porcini_heap::{Gc, Trace, Tracer, Value};
-use porcini_runtime::Frame;
+use porcini_runtime::internal::RestoredFrame;
+use porcini_runtime::{Entered, Frame};
+
+/// Added to the index of a state whose instruction's probes have fired.
+pub const PROBED: u32 = 1 << 31;
 
 /// One word of a value.
 #[derive(Clone, Copy)]
@@ -20,7 +24,7 @@ pub struct FrameLayout {
     /// The instruction that it is at.
     pub index: u32,
     pub function: Word,
-    /// The tag and the payload of each.
+    /// The tag and the payload of each, and last of whether a tail call made the frame.
     pub registers: Box<[[Word; 2]]>,
     /// The frame that it was inlined into.
     pub caller: Option<Arc<FrameLayout>>,
@@ -75,7 +79,22 @@ impl Area {
     pub fn frame(self, layout: &FrameLayout) -> Frame<'static> {
         // SAFETY: see `at`.
         let function = unsafe { Gc::from_raw(RawObject::at(self.word(layout.function) as usize)) };
-        Frame { function, index: layout.index as usize }
+        let is_tail_called = layout.registers.last().is_some_and(|flag| self.word(flag[1]) != 0);
+        let entered = if is_tail_called { Entered::TailCall } else { Entered::Call };
+        Frame { function, entered, is_compiled: true, index: (layout.index & !PROBED) as usize }
+    }
+
+    /// A frame and those that it is inlined in, as the interpreter needs them.
+    pub fn restore(self, innermost: &FrameLayout) -> Vec<RestoredFrame> {
+        let restore = |layout: &FrameLayout| {
+            let registers = &layout.registers[..layout.registers.len() - 1];
+            RestoredFrame {
+                frame: self.frame(layout),
+                registers: registers.iter().map(|&words| self.value(words)).collect(),
+                has_probed: layout.index & PROBED != 0,
+            }
+        };
+        innermost.chain().map(restore).collect()
     }
 
     pub fn trace(self, site: &CallSite, tracer: &mut Tracer) {

@@ -177,11 +177,7 @@ impl Jit {
         let exit = &code.machine.get().expect("the code has run").code.exits[number];
         // SAFETY: that exit has just filled it.
         let area = unsafe { Area::at(vm.transfer() as usize) };
-        let restore = |layout| RestoredFrame {
-            frame: area.frame(layout),
-            registers: layout.registers.iter().map(|&words| area.value(words)).collect(),
-        };
-        let frames: Vec<RestoredFrame> = exit.frame.chain().map(restore).collect();
+        let frames = area.restore(&exit.frame);
         let result = exit
             .result
             .filter(|_| exit.moment == Moment::Awaiting)
@@ -324,6 +320,24 @@ unsafe impl Compiler for Jit {
         };
         // SAFETY: the runtime has a marker for each segment, and skips them in order.
         unsafe { self.stack.walk_segment(skipped, visit_inlined) }
+    }
+
+    fn thaw(&self, vm: &Vm, mut skipped: usize, level: usize) -> (usize, Vec<RestoredFrame>) {
+        let (mut first, mut frames) = (0, Vec::new());
+        let visit = |frame| {
+            if let Some((code, site, area)) = self.cache.site(frame) {
+                if level < first + site.frame.chain().count() {
+                    code.validity.invalidate(vm.cx());
+                    frames = area.restore(&site.frame);
+                    return ControlFlow::Break(());
+                }
+                first += site.frame.chain().count();
+            }
+            ControlFlow::Continue(())
+        };
+        // SAFETY: the runtime has found a segment there.
+        let _ = unsafe { self.stack.walk_segment(&mut skipped, visit) };
+        (first, frames)
     }
 
     fn save(&self, depth: usize) -> Box<dyn SavedSegments> {

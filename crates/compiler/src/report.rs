@@ -75,7 +75,7 @@ pub fn explain(reason: ExitReason, frame: Frame<'_>) -> String {
         ExitReason::Result => "a call gave another number of results".into(),
         ExitReason::Error => "an error was thrown".into(),
         ExitReason::Invalidated => "the code had been invalidated".into(),
-        ExitReason::Interrupt => "a safepoint had work for the guest".into(),
+        ExitReason::Interrupt => "a safepoint or a probe had work to do".into(),
         ExitReason::Stress => "the stress mode asked for it".into(),
     };
     format!(

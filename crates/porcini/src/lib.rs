@@ -32,6 +32,11 @@ pub use porcini_runtime::{
     StackTrace, SyntaxError, show,
 };
 
+pub use porcini_runtime::{
+    Binding, Counter, Entered, Event, EventKind, Filter, Local, LocalKind, Location, Probe,
+    SourceTag, Stack, Thread, Tool, Unwind,
+};
+
 /// A new context. It compiles hot code if the options say so and this build has a compiler.
 pub fn context(options: Options) -> Context {
     #[cfg(all(feature = "jit", target_arch = "x86_64", target_os = "linux"))]

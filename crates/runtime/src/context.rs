@@ -44,9 +44,9 @@ impl Context {
 
 /// The right to call the guest and to collect. Values are kept across either in [`Root`]s.
 pub struct Scope<'vm> {
-    vm: &'vm Vm,
+    pub(crate) vm: &'vm Vm,
     /// The top frame: the marker of this Rust code.
-    host: Cursor,
+    pub(crate) host: Cursor,
 }
 
 impl<'vm> Scope<'vm> {

@@ -14,8 +14,9 @@ use crate::error::{Pending, rebrand};
 use crate::machine::Vm;
 use crate::machine::driver::Step;
 use crate::machine::frames::{Cursor, Marker, Slot};
+use crate::machine::inspect::Span;
 use crate::machine::tier::SavedSegments;
-use crate::{Frame, Result, Runtime};
+use crate::{EventKind, Function, Result, Runtime};
 
 /// A call that can be suspended.
 #[derive(HeapType, Staged, Trace)]
@@ -59,6 +60,8 @@ impl Control {
 struct State<'gc> {
     /// The function before the start, and the error after a failure.
     value: Value<'gc>,
+    /// The native function that has yielded, or that the error came from.
+    native: Option<Gc<'gc, Function<'gc>>>,
     frames: SavedFrames,
 }
 
@@ -73,8 +76,8 @@ struct SavedFrames {
 
 /// A coroutine that is on the stack.
 pub(crate) struct Resumption {
-    marker: Cursor,
-    native_depth: usize,
+    pub marker: Cursor,
+    pub native_depth: usize,
     pub host_depth: usize,
     closing: Option<Closing>,
 }
@@ -100,7 +103,7 @@ impl Resumption {
 impl<'gc> Coroutine<'gc> {
     /// A coroutine that will call a function.
     pub fn new(cx: Cx<'gc>, body: Value<'gc>) -> Gc<'gc, Self> {
-        let state = State { value: body, frames: SavedFrames::default() };
+        let state = State { value: body, native: None, frames: SavedFrames::default() };
         Gc::owning(cx, Self { status: Cell::new(Status::Suspended), state: Owned::new(state) })
     }
 
@@ -109,28 +112,30 @@ impl<'gc> Coroutine<'gc> {
         self.status.get()
     }
 
-    /// The top frames of a coroutine that has yielded or failed, innermost first. Any other has none.
-    pub fn frames(this: Gc<'gc, Self>, cx: Cx<'gc>, limit: usize) -> Vec<Frame<'gc>> {
+    /// Runs an action on the frames of a coroutine that has yielded or failed, and the native
+    /// function that it did so in.
+    pub(crate) fn with_saved_frames<R>(
+        this: Gc<'gc, Self>,
+        cx: Cx<'gc>,
+        action: impl FnOnce(Span, Option<Gc<'gc, Function<'gc>>>) -> R,
+    ) -> Option<R> {
         let (vm, mut state) = (Vm::of(cx), this.borrow_mut(cx, &this.state));
+        let native = state.native;
         let SavedFrames { slots, top: Some((top @ 1.., pc)), compiled } = &mut state.frames else {
-            return Vec::new();
+            return None;
         };
         // Compiled frames are walked on the native stack, so they visit it.
         let native_depth = vm.native_depth();
         if compiled.as_ref().is_some_and(|saved| !saved.restore()) {
-            return Vec::new();
+            return None;
         }
         let bottom: Slot = slots.as_mut_ptr().cast();
         let top = Cursor { pc: *pc, frame: bottom.wrapping_add(*top) };
-        let frames = vm.frames_down_to(top, bottom, limit);
+        let result = action(Span { top, bottom, skipped: 0, is_whole: false }, native);
         if let Some(saved) = compiled {
             *saved = vm.compiler().save(native_depth);
         }
-        let rebranded = |Frame { function, index }: Frame<'static>| {
-            // SAFETY: the function belongs to the heap that `cx` is for.
-            Frame { function: unsafe { Gc::from_raw(function.raw()) }, index }
-        };
-        frames.into_iter().map(rebranded).collect()
+        Some(result)
     }
 }
 
@@ -139,17 +144,21 @@ impl Vm {
     pub(crate) fn switch(
         &self,
         control: Control,
+        function: Gc<'static, Function<'static>>,
         caller: Cursor,
         arguments: &[Value<'static>],
     ) -> Result<Step> {
         let cx = self.cx();
         let (coroutine, rest) = match (control, arguments.split_first()) {
             (Control::Yield, _) if cx.can_yield() => {
-                let yielded = Values::unrolled(cx, arguments).into_value();
-                return Ok(Step::Deliver(
-                    self.suspend(caller, Status::Suspended, Value::NIL),
-                    yielded,
-                ));
+                let mut yielded = Values::unrolled(cx, arguments).into_value();
+                let mut function = Some(function);
+                if self.instruments.has_tools.get() {
+                    self.note_culprit(function.take());
+                    yielded = self.tell_of_switch(caller, EventKind::Yield, yielded)?;
+                }
+                let resumer = self.suspend(caller, Status::Suspended, Value::NIL, function);
+                return Ok(Step::Deliver(resumer, yielded));
             }
             (Control::Yield, _) => return Err(cx.fault(Control::CANNOT_YIELD)),
             (_, Some((first, rest))) if let Some(coroutine) = first.cast::<Gc<Coroutine>>() => {
@@ -174,6 +183,14 @@ impl Vm {
             let marker = self.activate(caller, coroutine, self.native_depth(), false);
             // SAFETY: that is the first argument's slot.
             unsafe { *marker.window() = body };
+            if self.instruments.has_tools.get() {
+                drop(state);
+                let passed = Values::unrolled(cx, rest).into_value();
+                let tell = || self.broadcast(marker, None, EventKind::Resume, passed);
+                if self.parking(marker, 1 + rest.len(), tell).is_err() {
+                    return Ok(Step::Throw(marker));
+                }
+            }
             return Ok(Step::Call(marker, rest.len()));
         };
         let (passed, native_depth) = (Values::unrolled(cx, rest).into_value(), self.native_depth());
@@ -196,10 +213,33 @@ impl Vm {
                 Err(self.fail(Pending::Unwinding(cx.root(std::mem::take(&mut state.value))))),
             ));
         }
+        if self.instruments.has_tools.get() {
+            drop(state);
+            return Ok(Step::ending(top, self.tell_of_switch(top, EventKind::Resume, passed)));
+        }
         Ok(Step::Deliver(top, passed))
     }
 
-    fn native_depth(&self) -> usize {
+    #[cold]
+    fn tell_of_switch(
+        &self,
+        top: Cursor,
+        kind: EventKind,
+        values: Value<'static>,
+    ) -> Result<Value<'static>> {
+        let native =
+            self.cx().current_coroutine().and_then(|running| running.state.borrow().native);
+        self.broadcast(top, native, kind, values)
+    }
+
+    /// Notes the native function in which the running coroutine is about to stop.
+    pub(crate) fn note_culprit(&self, native: Option<Gc<'static, Function<'static>>>) {
+        if let Some(running) = self.cx().current_coroutine() {
+            running.borrow_mut(self.cx(), &running.state).native = native;
+        }
+    }
+
+    pub(crate) fn native_depth(&self) -> usize {
         self.compiler.as_ref().map_or(0, |compiler| compiler.stack_depth())
     }
 
@@ -227,12 +267,19 @@ impl Vm {
     }
 
     /// Moves the running coroutine's frames to the heap, and gives the frame that resumed it.
-    fn suspend(&self, top: Cursor, status: Status, value: Value<'static>) -> Cursor {
+    fn suspend(
+        &self,
+        top: Cursor,
+        status: Status,
+        value: Value<'static>,
+        native: Option<Gc<'static, Function<'static>>>,
+    ) -> Cursor {
         let resumption = self.resumptions.borrow_mut().pop().expect("a coroutine is running");
         let (coroutine, bottom) = (resumption.coroutine(), resumption.marker.frame);
         coroutine.status.set(status);
         let mut state = coroutine.borrow_mut(self.cx(), &coroutine.state);
         state.value = rebrand(value);
+        state.native = native.or(state.native);
         let frames = &mut state.frames;
         let room = frames.slots.capacity();
         frames.slots.clear();
@@ -252,7 +299,7 @@ impl Vm {
     }
 
     pub(crate) fn fail_coroutine(&self, top: Cursor, error: Root) -> Step {
-        let resumer = self.suspend(top, Status::Failed, error.get(self.cx()));
+        let resumer = self.suspend(top, Status::Failed, error.get(self.cx()), None);
         Step::ending(resumer, Err(self.fail(Pending::Raised(error))))
     }
 

@@ -119,6 +119,20 @@ impl<'gc> Function<'gc> {
             captured.iter().map(|&value| Capture::new(cx, value).into_value()).collect();
         Self::close(cx, prototype, &cells)
     }
+
+    /// Makes a function capture another variable in place of one of its own.
+    ///
+    /// # Panics
+    /// If it has too few.
+    pub fn recapture(this: Gc<'gc, Self>, cx: Cx<'gc>, index: usize, cell: Gc<'gc, Capture<'gc>>) {
+        if Self::capture(this, index) != cell {
+            // SAFETY: the index has been checked, the barrier follows, and the only compiled code
+            // that may have read the old cell is discarded.
+            unsafe { tail_initialize(this, index, cell) };
+            this.remember(cx);
+            Prototype::discard_code(this.prototype, cx);
+        }
+    }
 }
 
 #[staged]

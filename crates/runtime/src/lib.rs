@@ -9,6 +9,7 @@ mod coroutine;
 mod error;
 mod front;
 mod function;
+mod instrument;
 mod interop;
 mod language;
 mod library;
@@ -27,10 +28,14 @@ pub use front::{
 };
 pub use function::{Arguments, Function, Native};
 pub use interop::{Entry, Interop, polyglot, unsupported};
-pub use language::{InstructionSet, Language, show};
 
+pub use instrument::{
+    Binding, Counter, Event, EventKind, Filter, Location, Probe, SourceTag, Tool,
+};
+pub use language::{InstructionSet, Language, show};
 pub use library::{Dispatch, Library};
-pub use machine::frames::{Frame, Name};
+pub use machine::frame::{Entered, Frame, Name};
+pub use machine::inspect::{Local, LocalKind, Stack, Thread, Unwind};
 pub use machine::interrupt::Interrupter;
 pub use operation::profile::{BranchProfile, ConditionProfile, TypeProfile, ValueProfile};
 pub use operation::{Call, IntoOutcome, Operation, OperationInfo, Outcome};
@@ -44,6 +49,7 @@ pub mod internal {
     pub use porcini_heap::{Cx, FromValue, Value};
 
     pub use crate::bytecode::*;
+    pub use crate::instrument::Count;
     pub use crate::language::InstructionSet;
     pub use crate::library::{Bind, Library, Message, Receiver, register, uncached};
     pub use crate::machine::calls::control;

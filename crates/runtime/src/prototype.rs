@@ -1,14 +1,14 @@
 //! Prototypes: what the closures of one function share. That includes their compiled code.
 
 use std::any::Any;
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use porcini_heap::internal::{HoldsWeakly, Phase};
-use porcini_heap::{Assumption, Cx, Field, Final, Gc, Owned, Trace, Tracer, Value, Values};
+use porcini_heap::{Assumption, Cx, Field, Final, Gc, Owned, Symbol, Trace, Tracer, Value, Values};
 use porcini_macros::{HeapType, Staged, staged};
 
-use crate::bytecode::{Bytecode, Instruction};
+use crate::bytecode::{Bytecode, Installed, Instruction};
 use crate::machine::Vm;
 use crate::machine::tier::Tier;
 use crate::operation::site::SiteData;
@@ -35,6 +35,12 @@ pub struct Prototype<'gc> {
     pub(crate) source: Rc<Source>,
     pub(crate) tier: Owned<Tier<'gc>>,
     sites: Owned<Vec<Box<dyn SiteData<'gc>>>>,
+    /// Those of a native function.
+    pub(crate) probes: RefCell<Vec<Rc<Installed>>>,
+    /// What all the compiled code that holds this function relies on.
+    unchanged: Field<Option<Gc<'gc, Assumption<'gc>>>>,
+    /// Whether a tail call has reached it. Until then its code need not find out how it was called.
+    pub(crate) is_tail_called: Final<bool>,
     has_closure: Cell<bool>,
     has_many_closures: Final<bool>,
     /// The first closure, held weakly, until there is a second.
@@ -50,6 +56,7 @@ pub(crate) struct Source {
     pub text: Option<crate::Source>,
 }
 
+#[expect(clippy::large_enum_variant, reason = "most prototypes have bytecode")]
 pub(crate) enum Body<'gc> {
     Bytecode(Bytecode<'gc>),
     Native(Native),
@@ -82,12 +89,68 @@ impl<'gc> Prototype<'gc> {
             source,
             tier: Owned::default(),
             sites: Owned::default(),
+            probes: RefCell::default(),
+            unchanged: Field::new(None),
+            is_tail_called: Final::new(false),
             has_closure: Cell::new(false),
             has_many_closures: Final::new(false),
             sole_closure: Field::new(None),
             closure_is_sole: Field::new(None),
         };
-        Gc::tenured(cx, prototype)
+        let prototype = Gc::tenured(cx, prototype);
+        vm.instruments.register(cx, prototype);
+        prototype
+    }
+
+    /// The assumption that [`Prototype::discard_code`] ends.
+    #[doc(hidden)]
+    pub fn unchanged(this: Gc<'gc, Self>, cx: Cx<'gc>) -> Gc<'gc, Assumption<'gc>> {
+        let new = || Assumption::new(cx, "a function's probes, captures or callers changed");
+        let assumption = this.unchanged.get().unwrap_or_else(new);
+        this.set(cx, &this.unchanged, Some(assumption));
+        assumption
+    }
+
+    /// Invalidates the code that was compiled from it, and all that it is inlined in.
+    pub(crate) fn discard_code(this: Gc<'gc, Self>, cx: Cx<'gc>) {
+        this.unchanged.get().inspect(|unchanged| unchanged.invalidate(cx));
+        this.set(cx, &this.unchanged, None);
+    }
+
+    /// Makes compiled code heed the probes that it now has.
+    pub(crate) fn note_probes(this: Gc<'gc, Self>, cx: Cx<'gc>) {
+        if let Body::Native(Native::Leaf(_)) = this.body {
+            let entry = Vm::of(cx).uncompiled_entry(this.probes.borrow().is_empty());
+            if this.entry.replace(entry) == entry {
+                return;
+            }
+        }
+        Self::discard_code(this, cx);
+    }
+
+    #[cold]
+    pub(crate) fn note_tail_call(this: Gc<'gc, Self>, cx: Cx<'gc>) {
+        if !this.signature.builtin && !this.is_tail_called.get() {
+            this.is_tail_called.set(true);
+            Self::discard_code(this, cx);
+        }
+    }
+
+    /// How many variables its functions capture.
+    pub fn capture_count(&self) -> usize {
+        self.capture_count
+    }
+
+    /// The name of one of those, from [`Tree::name_variable`](crate::Tree::name_variable).
+    pub fn capture_name(&self, index: usize) -> Option<Symbol<'gc>> {
+        *self.bytecode()?.notes.captures.get(index)?
+    }
+
+    /// The name of a parameter, from the same.
+    pub fn parameter_name(&self, index: usize) -> Option<Symbol<'gc>> {
+        let mut parameters =
+            self.bytecode().filter(|_| index < self.parameters())?.notes.locals_at(0);
+        parameters.find(|local| local.register as usize == index).map(|local| local.name)
     }
 
     /// Its name, its line, and how it takes arguments.
@@ -199,6 +262,7 @@ unsafe impl Trace for Prototype<'_> {
         }
         self.tier.trace(tracer);
         self.closure_is_sole.trace(tracer);
+        self.unchanged.trace(tracer);
         if !tracer.defer_weak() {
             self.sites.trace(tracer);
             self.sole_closure.trace(tracer);

@@ -2,8 +2,8 @@
 
 use porcini::{Control, Cx, Fault, Frame, IntoValue, Name, Runtime, Str, Subject, Thrown, Value};
 
+use crate::library::debug::{callee_name, is_stripped};
 use crate::meta::type_name;
-use crate::origin::Origin;
 
 /// Stands in a fault's message for the name of the operand that it blames.
 pub const OPERAND: char = '\0';
@@ -25,14 +25,11 @@ pub fn illegal(cx: Cx<'_>, message: impl Into<Vec<u8>>) -> Thrown {
     cx.blame(Subject::Operand(NO_OPERAND), message)
 }
 
-fn is_stripped(frame: &Frame<'_>) -> bool {
-    Origin::of(&frame.function.prototype()).is_some_and(|(origin, _)| origin.is_stripped)
-}
-
 /// "source:line: ", or nothing for a function of the library or a stripped one.
 pub fn position(frame: Option<&Frame<'_>>) -> String {
-    let located = frame
-        .filter(|frame| !frame.function.prototype().signature().builtin && !is_stripped(frame));
+    let located = frame.filter(|frame| {
+        !frame.function.prototype().signature().builtin && !is_stripped(&frame.function.prototype())
+    });
     let text = located.and_then(|frame| {
         Some(format!("{}:{}: ", frame.function.prototype().source(), frame.line()?))
     });
@@ -73,7 +70,7 @@ pub fn describe<'gc>(cx: Cx<'gc>, fault: &Fault, frames: &[Frame<'gc>]) -> Value
             message.replacen(OPERAND, &name.unwrap_or_default(), 1).into()
         }
         Subject::Argument(index) => {
-            let called_as = name_of(0);
+            let called_as = frames.first().and_then(|caller| callee_name(cx, caller));
             let name = called_as.map_or(library_function.into(), |callee| {
                 String::from_utf8_lossy(callee.name.bytes())
             });
@@ -84,7 +81,9 @@ pub fn describe<'gc>(cx: Cx<'gc>, fault: &Fault, frames: &[Frame<'gc>]) -> Value
         }
     };
     let place = match frames.first() {
-        Some(frame) if library_function == "?" && is_stripped(frame) => "?:-1: ".into(),
+        Some(frame) if library_function == "?" && is_stripped(&frame.function.prototype()) => {
+            "?:-1: ".into()
+        }
         frame => position(frame),
     };
     Str::new(cx, [place.as_bytes(), &text].concat()).into_value()

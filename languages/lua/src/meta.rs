@@ -79,7 +79,7 @@ pub fn metatable<'gc>(cx: Cx<'gc>, value: Value<'gc>) -> Option<Table<'gc>> {
         View::Object(table) => table.prototype(),
         View::String(_) => Some(State::of(cx).string_metatable),
         _ => match value.cast::<Gc<Userdata>>() {
-            Some(userdata) => userdata.metatable,
+            Some(userdata) => userdata.metatable.get(),
             None => table::get_integer(cx, State::of(cx).type_metatables, type_index(value) as i64)
                 .cast(),
         },

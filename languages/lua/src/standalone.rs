@@ -332,7 +332,7 @@ fn error_text(error: Value<'_>) -> Vec<u8> {
 
 /// The message handler. An error that knows how to show itself gets no traceback.
 fn add_traceback(call: &mut Invocation) -> Result<Root> {
-    let traceback = call.scope.with_frames(usize::MAX, |_, frames| describe_stack(frames, 1));
+    let traceback = call.scope.with_frames(usize::MAX, |cx, frames| describe_stack(cx, frames, 1));
     call.evaluate(|args| {
         let error = args.at(0).or_nil();
         Ok(match metamethod(args.cx, error, Event::ToString) {

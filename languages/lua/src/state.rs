@@ -44,7 +44,7 @@ pub struct State<'gc> {
 /// Rust data with a metatable.
 #[derive(HeapType, Staged, Trace)]
 pub(crate) struct Userdata<'gc> {
-    pub metatable: Option<Table<'gc>>,
+    pub metatable: Field<Option<Table<'gc>>>,
     pub data: RefCell<Box<dyn Any>>,
 }
 

@@ -2,7 +2,7 @@
 
 use porcini_graph::{End, ExitReason, Moment, Node, Op, Type, Values};
 use porcini_heap::internal::RawObject;
-use porcini_heap::{Gc, Tag};
+use porcini_heap::{Gc, Tag, Value};
 use porcini_runtime::Prototype;
 use porcini_runtime::internal::{Decoded, Operand};
 
@@ -16,6 +16,8 @@ const MAX_UNROLLED: u64 = 16;
 pub(super) struct Call {
     /// The instruction that makes it.
     pub index: usize,
+    /// The state before that.
+    pub before: Node,
     pub callee: Node,
     pub arguments: Values,
     /// A list of further arguments.
@@ -68,7 +70,7 @@ impl Evaluator<'_> {
         registers.truncate(instruction.window());
         self.call(
             frame,
-            Call { index, callee, arguments, rest, is_tail, keeps_all },
+            Call { index, before: state, callee, arguments, rest, is_tail, keeps_all },
             registers,
             result,
         )
@@ -137,8 +139,9 @@ impl Evaluator<'_> {
         });
         let returns = match target.zip(self.known_function(call.callee)) {
             Some((target, function)) if call.is_tail && !target.is_builtin() => {
+                let is_tail_called = self.value(Value::int(1));
                 let returns = self.inline_call(
-                    Activation::new(target, function, frame.caller, frequency),
+                    Activation::new(target, function, is_tail_called, frame.caller, frequency),
                     &call.arguments,
                     0,
                 )?;
@@ -146,11 +149,12 @@ impl Evaluator<'_> {
                 frame.returns.may_be_list |= returns.may_be_list;
                 return Ok(());
             }
-            Some((target, function)) => self.inline_call(
-                Activation::new(target, function, Some(awaiting), frequency),
-                &call.arguments,
-                registers.len(),
-            )?,
+            Some((target, function)) => {
+                let is_tail_called = self.value(Value::int(0));
+                let callee =
+                    Activation::new(target, function, is_tail_called, Some(awaiting), frequency);
+                self.inline_call(callee, &call.arguments, registers.len())?
+            }
             None => self.call_entry(frame, &call, awaiting, expects_one)?,
         };
         if !wants_one || !returns.may_be_list {
@@ -215,6 +219,10 @@ impl Evaluator<'_> {
                     values: [entry, function].into_iter().collect(),
                 });
             }
+            // The interpreter tells a function of the first tail call that reaches it.
+            let unprepared = self.require(sequences::takes_tail_calls::twin, &[function])?;
+            self.exit(unprepared, ExitReason::Callee, &[call.before]);
+            let count = self.compute(sequences::with_tail_flag::twin, &[count])?;
             match frame.caller {
                 None => self.assembler.end(End::TailCall, &[entry, function, count]),
                 Some(caller) => {

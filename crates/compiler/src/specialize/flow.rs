@@ -11,15 +11,20 @@ use std::ops::RangeInclusive;
 
 use porcini_graph::{Block, Clobbers, Edge, End, ExitReason, Moment, Node, Op, Type, Values};
 use porcini_heap::{Poll, Tag};
+use porcini_runtime::Prototype;
 use porcini_runtime::internal::{Decoded, Effect, Operand, Start};
 
 use super::loops::{self, Loop};
-use super::{Evaluator, PrototypeRef, Result, bytecode};
+use super::{Evaluator, PrototypeRef, Result, bytecode, sequences};
 
 /// One evaluation of a function's bytecode.
 pub(super) struct Activation {
     pub prototype: PrototypeRef,
     pub function: Node,
+    /// One or zero, as a value.
+    pub is_tail_called: Node,
+    /// The instruction that is being evaluated, once its probes have fired.
+    pub probed: Option<usize>,
     /// The state of the frame that waits for this one, if that is part of the same code.
     pub caller: Option<Node>,
     /// How often it runs for each time that the code is entered.
@@ -51,12 +56,15 @@ impl Activation {
     pub fn new(
         prototype: PrototypeRef,
         function: Node,
+        is_tail_called: Node,
         caller: Option<Node>,
         frequency: f64,
     ) -> Self {
         Self {
             prototype,
             function,
+            is_tail_called,
+            probed: None,
             caller,
             frequency,
             returns: Returns::default(),
@@ -90,6 +98,8 @@ impl Evaluator<'_> {
         let code = bytecode(frame.prototype);
         // The code refers into the prototype, so it must not outlive it.
         self.object(frame.prototype.raw());
+        let unchanged = self.object(Prototype::unchanged(frame.prototype, self.vm.cx()).raw());
+        self.inline(sequences::rely_on::twin, &[unchanged])?;
         self.inlining.push(frame.prototype);
         self.go_to(&mut frame, start, registers);
         self.run_range(&mut frame, &loops::find(code), 0..=code.instructions().len())?;
@@ -159,7 +169,10 @@ impl Evaluator<'_> {
                 None => {
                     for edges in self.take_groups(frame, index) {
                         let registers = self.merge_registers(edges);
-                        self.instruction(frame, index, registers)?;
+                        if self.fire_probes(frame, index, &registers)? {
+                            self.instruction(frame, index, registers)?;
+                        }
+                        frame.probed = None;
                     }
                 }
             }

@@ -47,7 +47,9 @@ impl Evaluator<'_> {
         frequency: f64,
         caller_registers: usize,
     ) -> bool {
-        let Some(code) = target.bytecode() else { return false };
+        let Some(code) = target.bytecode().filter(|code| !code.is_held_in_interpreter()) else {
+            return false;
+        };
         let (size, nodes) = (code.instructions().len(), self.assembler.graph().node_count());
         let compiled = target.compiled().and_then(|owner| owner.cast::<CodeRef>());
         BUDGETS.iter().any(|budget| {

@@ -10,6 +10,7 @@ mod flow;
 mod inlining;
 mod loops;
 mod operation;
+mod probes;
 mod sequences;
 
 use porcini_graph::stage::{Callee, snippet_of};
@@ -24,6 +25,7 @@ use porcini_runtime::internal::{Bytecode, Operand, Start, Vm};
 
 use crate::Failure;
 use crate::code::CodeRef;
+use crate::frames::PROBED;
 use crate::native::Switch;
 use flow::Activation;
 
@@ -105,6 +107,12 @@ impl Evaluator<'_> {
             self.inline(sequences::rely_on::twin, &[assumption])?;
             function = self.object(closure.raw());
         }
+        let (count, is_tail_called) = if prototype.is_tail_called() {
+            let count_alone = self.compute(sequences::without_tail_flag::twin, &[count])?;
+            (count_alone, self.compute(sequences::tail_flag::twin, &[count])?)
+        } else {
+            (count, self.value(Value::int(0)))
+        };
         let (start, registers) = match self.code.start {
             Start::Call => (0, self.receive_arguments(count)?),
             Start::Loop(back_edge) => {
@@ -118,8 +126,13 @@ impl Evaluator<'_> {
                 )
             }
         };
-        for edge in
-            self.evaluate(Activation::new(prototype, function, None, 1.0), start, &registers)?.edges
+        for edge in self
+            .evaluate(
+                Activation::new(prototype, function, is_tail_called, None, 1.0),
+                start,
+                &registers,
+            )?
+            .edges
         {
             let result = self.assembler.merge([edge]);
             self.assembler.end(End::Return, &result);
@@ -252,8 +265,14 @@ impl Evaluator<'_> {
         index: usize,
         registers: &[Node],
     ) -> Node {
-        let inputs: Values =
-            frame.caller.iter().chain([&frame.function]).chain(registers).copied().collect();
+        let inputs: Values = frame
+            .caller
+            .iter()
+            .chain([&frame.function])
+            .chain(registers)
+            .chain([&frame.is_tail_called])
+            .copied()
+            .collect();
         self.assembler.emit(Op::State(moment, index as u32), Type::State, &inputs)
     }
 
@@ -286,7 +305,8 @@ impl Evaluator<'_> {
         if self.assembler.graph().node_count() > MAX_NODES {
             return Err(Failure::TooLarge);
         }
-        let state = self.state(frame, Moment::Before, index, registers);
+        let probed = if frame.probed == Some(index) { PROBED as usize } else { 0 };
+        let state = self.state(frame, Moment::Before, index | probed, registers);
         self.assembler.set_restart_point(Some(state));
         if self.assembler.take_boundary_effects() {
             let invalid = self.require_valid();

@@ -103,6 +103,7 @@ impl Evaluator<'_> {
                 if !instruction.has_been(truth) {
                     self.assembler.emit(Op::Deoptimize(ExitReason::Unreached), Type::None, &[]);
                 }
+                self.count_outcome(frame, index, truth)?;
                 match effect {
                     Effect::Branch { when, to } if when == truth => {
                         self.go_to(frame, to, &registers)
@@ -126,6 +127,7 @@ impl Evaluator<'_> {
             let parts = self.assembler.merge([edge]);
             let call = Call {
                 index,
+                before: state,
                 callee: parts[0],
                 arguments: parts[1..].into(),
                 rest: None,

@@ -4,6 +4,7 @@
 
 use porcini_heap::{Assumption, Cx, Gc, IntoValue, Tag, Value, Values, Volatile};
 use porcini_macros::{boundary, staged};
+use porcini_runtime::internal::{Count, TAIL_CALLED};
 use porcini_runtime::{Function, Prototype, Runtime};
 
 #[staged]
@@ -142,4 +143,34 @@ pub fn entry<'gc>(function: Gc<'gc, Function<'gc>>) -> usize {
 #[staged]
 pub fn replaces_frame<'gc>(function: Gc<'gc, Function<'gc>>) -> bool {
     !function.prototype().is_builtin()
+}
+
+#[staged]
+pub fn takes_tail_calls<'gc>(function: Gc<'gc, Function<'gc>>) -> bool {
+    function.prototype().is_tail_called()
+}
+
+#[staged]
+pub fn with_tail_flag(count: usize) -> usize {
+    count | TAIL_CALLED
+}
+
+#[staged]
+pub fn without_tail_flag(count: usize) -> usize {
+    count & !TAIL_CALLED
+}
+
+#[staged]
+pub fn tail_flag<'gc>(count: usize) -> Value<'gc> {
+    Value::int((count >> 63) as i64)
+}
+
+#[staged]
+pub fn add_to(count: &Count, amount: i64) {
+    count.add(amount);
+}
+
+#[staged]
+pub fn exceeds(count: &Count, amount: i64) -> bool {
+    count.exceeds(amount)
 }

@@ -1,9 +1,10 @@
 //! The bytecode of one function, and a decoded view of it for everything but the interpreter.
 
-use porcini_heap::{Gc, Symbol, Trace, Tracer, Value};
+use porcini_heap::{Gc, Trace, Tracer, Value};
 use smallvec::SmallVec;
 
-use super::{FIRST_OPERATION, Instruction, Operand, SLOT_BYTES, opcode};
+use super::probes::Probes;
+use super::{FIRST_OPERATION, Instruction, Notes, Operand, SLOT_BYTES, opcode};
 use crate::operation::Kind;
 use crate::{InstructionSet, OperationInfo, Prototype};
 
@@ -12,26 +13,9 @@ pub struct Bytecode<'gc> {
     set: &'static InstructionSet,
     memory: Vec<u64>,
     constant_count: usize,
-    origins: Vec<Origin>,
     handlers: Vec<Handler>,
-    /// Sorted by instruction.
-    names: Vec<OperandName<'gc>>,
-}
-
-/// Where an instruction came from.
-#[derive(Clone, Copy)]
-pub(crate) struct Origin {
-    pub line: u32,
-    /// The innermost handler that covers it.
-    pub handler: Option<u16>,
-}
-
-#[derive(porcini_macros::Trace)]
-pub(crate) struct OperandName<'gc> {
-    pub instruction: u32,
-    pub position: u8,
-    pub kind: &'static str,
-    pub name: Symbol<'gc>,
+    pub(crate) notes: Notes<'gc>,
+    pub(super) probes: Probes,
 }
 
 /// Code that an error leads to.
@@ -114,9 +98,8 @@ impl<'gc> Bytecode<'gc> {
         set: &'static InstructionSet,
         constants: &[Value<'gc>],
         instructions: Vec<Instruction>,
-        origins: Vec<Origin>,
         handlers: Vec<Handler>,
-        names: Vec<OperandName<'gc>>,
+        notes: Notes<'gc>,
     ) -> Self {
         let mut memory =
             Vec::with_capacity(2 * constants.len() + instructions.len() * INSTRUCTION_BYTES / 8);
@@ -130,7 +113,14 @@ impl<'gc> Bytecode<'gc> {
                 std::mem::transmute::<Instruction, [u64; INSTRUCTION_BYTES / 8]>(instruction)
             });
         }
-        Self { set, memory, constant_count: constants.len(), origins, handlers, names }
+        Self {
+            set,
+            memory,
+            constant_count: constants.len(),
+            handlers,
+            notes,
+            probes: Probes::default(),
+        }
     }
 
     /// Every instruction.
@@ -140,7 +130,7 @@ impl<'gc> Bytecode<'gc> {
         unsafe {
             std::slice::from_raw_parts(
                 self.memory.as_ptr().add(2 * self.constant_count).cast(),
-                self.origins.len(),
+                self.notes.origins.len(),
             )
         }
     }
@@ -152,43 +142,50 @@ impl<'gc> Bytecode<'gc> {
 
     /// The source line of an instruction.
     pub fn line(&self, index: usize) -> u32 {
-        self.origins[index].line
+        self.notes.origins[index].line
+    }
+
+    /// The lines that its instructions are on, with repeats.
+    pub fn lines(&self) -> impl Iterator<Item = u32> {
+        let is_own = |index: &usize| {
+            !self.notes.origins[*index].is_synthetic
+                && !matches!(self.opcode(*index), opcode::JUMP | opcode::LOOP)
+        };
+        let jumps = self.notes.tagged.iter().map(|tagged| tagged.instruction as usize);
+        (0..self.instructions().len()).filter(is_own).chain(jumps).map(|index| self.line(index))
+    }
+
+    /// The line on which the function ends.
+    pub fn last_line(&self) -> u32 {
+        self.line(self.instructions().len() - 1)
     }
 
     /// The handlers that cover an instruction, innermost first.
     pub(crate) fn handlers_at(&self, index: usize) -> impl Iterator<Item = Handler> {
-        let handler = |number: Option<u16>| number.map(|number| self.handlers[usize::from(number)]);
-        std::iter::successors(handler(self.origins[index].handler), move |inner| {
-            handler(inner.outer)
+        let handler = |number: u16| self.handlers.get(usize::from(number)).copied();
+        std::iter::successors(handler(self.notes.origins[index].handler), move |inner| {
+            handler(inner.outer?)
         })
-    }
-
-    pub(crate) fn operand_name(&self, index: usize, position: usize) -> Option<&OperandName<'gc>> {
-        let later =
-            &self.names[self.names.partition_point(|name| (name.instruction as usize) < index)..];
-        later
-            .iter()
-            .take_while(|name| name.instruction as usize == index)
-            .find(|name| usize::from(name.position) == position)
     }
 
     /// The one prototype that a call has reached. `Err(true)` if it has reached several or
     /// something else, `Err(false)` if it has never run.
     pub fn sole_callee(&self, index: usize) -> Result<Gc<'gc, Prototype<'gc>>, bool> {
         let call = &self.instructions()[index];
-        Self::last_callee(call).filter(|_| call.attempts.get() == 1).ok_or(call.attempts.get() != 0)
+        self.last_callee(index).filter(|_| call.attempts.get() == 1).ok_or(call.attempts.get() != 0)
     }
 
-    fn last_callee(call: &Instruction) -> Option<Gc<'gc, Prototype<'gc>>> {
-        let address = call.site.get();
+    fn last_callee(&self, index: usize) -> Option<Gc<'gc, Prototype<'gc>>> {
+        let address = self.instructions()[index].site.get();
+        let is_call = (opcode::CALL..=opcode::SPREAD_TAIL_CALL).contains(&self.opcode(index));
         // SAFETY: a call's site is a prototype, which never moves and is forgotten when it dies.
-        (call.is_call() && address != 0)
+        (is_call && address != 0)
             .then(|| unsafe { Gc::from_raw(porcini_heap::internal::RawObject::at(address)) })
     }
 
     pub(crate) fn forget_dead_callees(&self, tracer: &mut Tracer) {
-        for call in self.instructions() {
-            if tracer.any_dead(&mut Self::last_callee(call)) {
+        for (index, call) in self.instructions().iter().enumerate() {
+            if tracer.any_dead(&mut self.last_callee(index)) {
                 call.site.set(0);
             }
         }
@@ -215,7 +212,7 @@ impl<'gc> Bytecode<'gc> {
             )
         };
         let (window, count) = (instruction.window(), usize::from(instruction.count.get()));
-        match instruction.opcode.get() {
+        match self.opcode(index) {
             opcode::MOVE => Decoded::Move { to: register(instruction), from: operand(0) },
             opcode::JUMP => Decoded::Jump(jump(index)),
             opcode::LOOP => Decoded::Loop(jump(index)),
@@ -260,7 +257,23 @@ impl<'gc> Bytecode<'gc> {
     }
 }
 
-impl Decoded<'_> {
+impl<'gc> Decoded<'gc> {
+    /// What it reads.
+    pub(crate) fn operands(&self) -> SmallVec<[Operand<'gc>; 6]> {
+        match self {
+            Decoded::Move { from: value, .. }
+            | Decoded::Return { value, .. }
+            | Decoded::Rethrow(value) => {
+                smallvec::smallvec![*value]
+            }
+            Decoded::Jump(_) | Decoded::Loop(_) => SmallVec::new(),
+            Decoded::Call { parts, .. } => parts.clone(),
+            Decoded::Operation { fixed, variadic, .. } => {
+                fixed.iter().copied().chain(variadic.clone().map(Operand::Register)).collect()
+            }
+        }
+    }
+
     /// Where it may jump, other than to the next instruction.
     pub fn jump_target(&self) -> Option<usize> {
         match *self {
@@ -297,10 +310,10 @@ unsafe impl Trace for Bytecode<'_> {
             )
         }
         .trace(tracer);
-        self.names.trace(tracer);
+        self.notes.trace(tracer);
     }
 
     fn owned_bytes(&self) -> usize {
-        size_of_val(&*self.memory) + size_of_val(&*self.origins) + size_of_val(&*self.names)
+        size_of_val(&*self.memory) + self.notes.bytes()
     }
 }

@@ -6,6 +6,8 @@
 
 mod code;
 mod disassemble;
+mod notes;
+mod probes;
 
 use std::cell::Cell;
 
@@ -13,7 +15,9 @@ use porcini_heap::{Final, Value};
 use porcini_macros::Staged;
 
 pub use code::{Bytecode, Decoded, Effect, Handler, HandlerKind};
-pub(crate) use code::{OperandName, Origin};
+pub(crate) use notes::{LocalName, Notes, OperandName, Origin, Tagged};
+pub use probes::Inline;
+pub(crate) use probes::{Installed, Timing};
 
 /// The opcodes of the instructions that transfer control, which every language shares.
 pub mod opcode {
@@ -43,6 +47,8 @@ pub mod opcode {
     pub const SPREAD_TAIL_CALL: u16 = 17;
     /// The call that a marker frame seems to be waiting in. It never runs.
     pub const MARKER: u16 = 18;
+    /// Stands in for the opcode of an instruction that has probes.
+    pub const PROBE: u16 = 19;
 }
 
 /// The opcode of a set's first operation.
@@ -119,9 +125,5 @@ impl Instruction {
     /// Whether an operation has ever run.
     pub fn is_specialized(&self) -> bool {
         self.active.get() != 0
-    }
-
-    pub(crate) fn is_call(&self) -> bool {
-        (opcode::CALL..=opcode::SPREAD_TAIL_CALL).contains(&self.opcode.get())
     }
 }

@@ -5,9 +5,10 @@ use porcini_heap::{Gc, Value, Values};
 use super::Vm;
 use super::driver::Step;
 use super::frames::{Cursor, copy_slots};
+use super::tier::TAIL_CALLED;
 use crate::bytecode::opcode::*;
 use crate::error::Pending;
-use crate::{Function, InstructionSet, Runtime};
+use crate::{Function, InstructionSet, Prototype, Runtime};
 
 /// Runs an instruction that every language shares.
 ///
@@ -53,6 +54,7 @@ pub unsafe fn control<const OPCODE: u16>(
             call(vm, cursor, count, OPCODE >= TAIL_CALL, set)
         }
         SPREAD_CALL | SPREAD_TAIL_CALL => spread_call(vm, cursor, OPCODE == SPREAD_TAIL_CALL, set),
+        PROBE => vm.probe(cursor, set),
         // SAFETY: no instruction that runs has another opcode.
         _ => unsafe { std::hint::unreachable_unchecked() },
     }
@@ -96,8 +98,12 @@ fn call(
         std::hint::cold_path();
         instruction.site.set(prototype.raw().address());
         instruction.attempts.update(|callees| (callees + 1).min(2));
+        if is_tail {
+            Prototype::note_tail_call(prototype, vm.cx());
+        }
     }
-    if is_tail && !prototype.signature.builtin {
+    let is_tail = is_tail && !prototype.signature.builtin;
+    if is_tail {
         caller = caller.caller();
         // SAFETY: the parts move down to where the finished frame began.
         unsafe { copy_slots(parts, caller.window(), 1 + count) };
@@ -108,10 +114,11 @@ fn call(
         || caller.window() >= vm.stack_limit.get()
         || vm.heap.poll().is_armed()
     {
-        return vm.call_slowly(caller, count, set);
+        return vm.call_slowly(caller, count | if is_tail { TAIL_CALLED } else { 0 }, set);
     }
     prototype.budget.set(budget);
-    caller.enter(function, count)
+    let entered = caller.enter(function, count);
+    if is_tail { entered.entered_by(true) } else { entered }
 }
 
 impl Cursor {

@@ -4,6 +4,8 @@ use porcini_heap::{Gc, IntoValue, Value, Values};
 
 use super::Vm;
 use super::frames::{Cursor, Marker};
+use super::tier::TAIL_CALLED;
+use crate::bytecode::Timing;
 use crate::error::Pending;
 use crate::prototype::Body;
 use crate::{Arguments, Function, InstructionSet, Native, Result, Runtime, Scope, Thrown};
@@ -20,7 +22,7 @@ const MAX_CALL_HANDLERS: usize = 2000;
 pub(crate) enum Step {
     /// It runs in the interpreter.
     Run(Cursor),
-    /// It calls what is at its window, with this many arguments.
+    /// It calls what is at its window, with this many arguments, plus [`TAIL_CALLED`] if it is one.
     Call(Cursor, usize),
     /// It gets the results of its call.
     Deliver(Cursor, Value<'static>),
@@ -122,7 +124,7 @@ impl Vm {
     fn deliver(&self, waiting: Cursor, results: Value<'static>) -> Step {
         match waiting.marker() {
             None => Step::Run(waiting.receive(results)),
-            Some(Marker::Host | Marker::Finalizer) => Step::Finished(Ok(results)),
+            Some(Marker::Host | Marker::Finalizer | Marker::Tool) => Step::Finished(Ok(results)),
             Some(Marker::Compiled) => self.resume_compiled(waiting, Ok(results)),
             Some(Marker::Coroutine) => {
                 self.end_coroutine();
@@ -133,7 +135,8 @@ impl Vm {
     }
 
     #[inline(always)]
-    fn try_call(&self, mut caller: Cursor, mut count: usize) -> Result<Step> {
+    fn try_call(&self, mut caller: Cursor, count: usize) -> Result<Step> {
+        let (mut count, tail) = (count & !TAIL_CALLED, count & TAIL_CALLED);
         if self.heap.poll().is_armed() {
             self.safepoint(caller, 1 + count)?;
         }
@@ -141,14 +144,25 @@ impl Vm {
             return Err(self.cx().fault("stack overflow"));
         }
         // SAFETY: the callee is in place.
-        let function = match unsafe { *caller.window() }.cast::<Gc<Function>>() {
+        let mut function = match unsafe { *caller.window() }.cast::<Gc<Function>>() {
             Some(function) => function,
             None => self.find_call_handler(caller, &mut count)?,
         };
         let prototype = function.prototype();
         // SAFETY: the arguments are in place, and stay there while the slice is used.
-        let arguments = unsafe { std::slice::from_raw_parts(caller.window().add(1), count) };
+        let arguments = || unsafe { std::slice::from_raw_parts(caller.window().add(1), count) };
+        let is_probed =
+            matches!(prototype.body, Body::Native(_)) && !prototype.probes.borrow().is_empty();
+        if is_probed {
+            self.probe_native((caller, 1 + count), function, Timing::Before, arguments())?;
+            // SAFETY: the callee is still that function, which may have moved.
+            function = unsafe { (*caller.window()).cast().unwrap_unchecked() };
+        }
+        let arguments = arguments();
         match prototype.body {
+            Body::Native(Native::Leaf(_)) if is_probed => {
+                return self.return_probed(caller, function, self.call_leaf(function, arguments)?);
+            }
             Body::Native(Native::Leaf(_)) => {
                 return Ok(Step::Deliver(caller, self.call_leaf(function, arguments)?));
             }
@@ -160,12 +174,15 @@ impl Vm {
                 let results = results.map_err(|thrown| {
                     self.raise_from(caller, host.function(), self.sign(thrown, host.function()))
                 })?;
+                if !prototype.probes.borrow().is_empty() {
+                    return self.return_probed(caller, host.function(), results.get(self.cx()));
+                }
                 return Ok(Step::Deliver(caller, results.get(self.cx())));
             }
-            Body::Control(control) => return self.switch(control, caller, arguments),
+            Body::Control(control) => return self.switch(control, function, caller, arguments),
             Body::Bytecode(_) => {}
         }
-        if let Some(step) = self.call_compiled(caller, count) {
+        if let Some(step) = self.call_compiled(caller, count, tail) {
             return Ok(step);
         }
         // Asking for a compilation moves objects.
@@ -178,7 +195,7 @@ impl Vm {
             unsafe { caller.window().add(1).copy_from(caller.window(), 1 + count) };
             caller = self.push_marker(caller, Marker::Bridge, None);
         }
-        let entered = caller.enter(function, count);
+        let entered = caller.enter(function, count).entered_by(tail != 0);
         if prototype.signature.variadic {
             let rest = entered.frame.wrapping_add(prototype.parameters());
             // SAFETY: the extra arguments start at the last parameter.
@@ -189,6 +206,19 @@ impl Vm {
             }
         }
         Ok(Step::Run(entered))
+    }
+
+    #[cold]
+    fn return_probed(
+        &self,
+        caller: Cursor,
+        native: Gc<'static, Function<'static>>,
+        results: Value<'static>,
+    ) -> Result<Step> {
+        let results = results.cast().unwrap_or(Values::NONE);
+        let results =
+            self.probe_native((caller, 0), native, Timing::Leaving, results.as_slice())?;
+        Ok(Step::Deliver(caller, results))
     }
 
     /// Replaces a callee that is not a function with its language's handler.

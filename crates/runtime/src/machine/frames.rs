@@ -14,9 +14,11 @@ use std::cell::Cell;
 use std::ops::ControlFlow;
 
 use porcini_heap::internal::RawObject;
-use porcini_heap::{Gc, Symbol, Trace, Tracer, Value};
+use porcini_heap::{Gc, Trace, Tracer, Value};
 
 use super::Vm;
+pub(crate) use super::frame::{Entered, Frame};
+use super::inspect::Span;
 use crate::Function;
 use crate::bytecode::{Instruction, opcode};
 
@@ -38,7 +40,9 @@ pub(crate) enum Marker {
     Host,
     /// The runtime calling a finalizer. An error ends here, and no filter below sees it.
     Finalizer,
-    /// A run of compiled frames on the native stack.
+    /// A tool that is hearing an event. For errors it is like any Rust code.
+    Tool,
+    /// A run of compiled frames on the native stack. It holds those that have been thawed.
     Compiled,
     /// The bottom of the coroutine that it holds.
     Coroutine,
@@ -47,8 +51,14 @@ pub(crate) enum Marker {
 }
 
 impl Marker {
-    pub const ALL: [Marker; 5] =
-        [Marker::Host, Marker::Finalizer, Marker::Compiled, Marker::Coroutine, Marker::Bridge];
+    pub const ALL: [Marker; 6] = [
+        Marker::Host,
+        Marker::Finalizer,
+        Marker::Tool,
+        Marker::Compiled,
+        Marker::Coroutine,
+        Marker::Bridge,
+    ];
 
     pub fn instructions(self) -> [Instruction; 2] {
         [opcode::MARKER, opcode::RETURN_TO_MARKER].map(|opcode| Instruction {
@@ -63,6 +73,7 @@ impl Marker {
 /// The callee's slot of a frame that has been entered.
 #[repr(C)]
 pub(crate) struct Link {
+    /// Its lowest bit is set if a tail call made the frame.
     pub caller: *const Instruction,
     pub holds: Option<RawObject>,
 }
@@ -150,11 +161,31 @@ impl Cursor {
     /// The waiting frame below. This must not be the bottom one.
     #[inline(always)]
     pub(crate) fn caller(self) -> Self {
-        let waiting = Self { pc: self.link().caller, frame: self.frame.wrapping_sub(1) };
+        let waiting = Self {
+            pc: self.link().caller.map_addr(|it| it & !1),
+            frame: self.frame.wrapping_sub(1),
+        };
         Self {
             frame: waiting.frame.wrapping_byte_sub(waiting.instruction().window as usize),
             ..waiting
         }
+    }
+
+    /// Notes whether a tail call has made this frame.
+    #[inline(always)]
+    pub(crate) fn entered_by(self, tail_call: bool) -> Self {
+        self.link().caller = self.link().caller.map_addr(|it| it | usize::from(tail_call));
+        self
+    }
+
+    pub(crate) fn is_tail_called(self) -> bool {
+        self.link().caller.addr() & 1 != 0
+    }
+
+    /// A frame that is no marker, as it is shown.
+    pub(crate) fn describe(self) -> Frame<'static> {
+        let entered = if self.is_tail_called() { Entered::TailCall } else { Entered::Call };
+        Frame { entered, ..Frame::new(self.function(), self.index()) }
     }
 
     /// Makes a frame at the window.
@@ -183,37 +214,6 @@ impl Cursor {
             }
             self = self.caller();
         }
-    }
-}
-
-/// A call in progress, in any tier.
-#[derive(Clone, Copy)]
-pub struct Frame<'gc> {
-    /// The function that is running.
-    pub function: Gc<'gc, Function<'gc>>,
-    #[doc(hidden)]
-    pub index: usize,
-}
-
-/// What the source calls a value, from [`Tree::named`](crate::Tree::named).
-#[derive(Clone, Copy)]
-#[expect(missing_docs, reason = "the fields are the arguments of `named`")]
-pub struct Name<'gc> {
-    pub kind: &'static str,
-    pub name: Symbol<'gc>,
-}
-
-impl<'gc> Frame<'gc> {
-    /// The line that it has reached, unless the function is native.
-    pub fn line(&self) -> Option<u32> {
-        self.function.prototype().bytecode().map(|code| code.line(self.index))
-    }
-
-    /// The name of an operand of the instruction that it has reached. A call's first is the callee.
-    pub fn operand_name(&self, position: usize) -> Option<Name<'gc>> {
-        let found =
-            self.function.prototype().as_ref().bytecode()?.operand_name(self.index, position)?;
-        Some(Name { kind: found.kind, name: found.name })
     }
 }
 
@@ -246,38 +246,30 @@ impl Vm {
         top: Cursor,
         visit: &mut dyn FnMut(Entry<'_>) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
-        self.walk_down_to(top, self.stack_base(), visit)
+        self.walk_span(self.span(top), visit)
     }
 
-    /// As `walk`, as far as the frame whose link is at `bottom`.
-    fn walk_down_to(
+    /// As `walk`, as far as the bottom of a span.
+    pub(super) fn walk_span(
         &self,
-        mut cursor: Cursor,
-        bottom: Slot,
+        Span { top: mut cursor, bottom, skipped: mut native_depth, .. }: Span,
         visit: &mut dyn FnMut(Entry<'_>) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
-        let mut native_depth = 0;
         loop {
             // SAFETY: callers ask only for registers in use.
             let register = |index| unsafe { *cursor.frame.add(index) };
             match cursor.marker() {
-                None => visit(Entry::Frame(
-                    Frame { function: cursor.function(), index: cursor.index() },
-                    &register,
-                ))?,
+                None => visit(Entry::Frame(cursor.describe(), &register))?,
                 Some(Marker::Compiled) => {
                     self.compiler().walk_segment(&mut native_depth, &mut |frame, register| {
                         visit(Entry::Frame(frame, register))
                     })?;
                 }
                 Some(marker) => {
-                    if marker == Marker::Host && cursor.link().holds.is_some() {
-                        visit(Entry::Frame(
-                            Frame { function: cursor.function(), index: 0 },
-                            &register,
-                        ))?;
-                    }
                     visit(Entry::Marker(marker))?;
+                    if marker == Marker::Host && cursor.link().holds.is_some() {
+                        visit(Entry::Frame(Frame::new(cursor.function(), 0), &register))?;
+                    }
                 }
             }
             if cursor.frame.wrapping_sub(1) == bottom {
@@ -285,30 +277,5 @@ impl Vm {
             }
             cursor = cursor.caller();
         }
-    }
-
-    /// The top frames of the running coroutine or of the main thread, innermost first.
-    pub(crate) fn frames(&self, top: Cursor, limit: usize) -> Vec<Frame<'static>> {
-        self.frames_down_to(top, self.stack_base(), limit)
-    }
-
-    /// As `frames`, as far as the frame whose link is at `bottom`.
-    pub(crate) fn frames_down_to(
-        &self,
-        top: Cursor,
-        bottom: Slot,
-        limit: usize,
-    ) -> Vec<Frame<'static>> {
-        let mut frames = Vec::new();
-        let _ = self.walk_down_to(top, bottom, &mut |entry| {
-            match entry {
-                Entry::Frame(..) if frames.len() == limit => return ControlFlow::Break(()),
-                Entry::Marker(Marker::Coroutine) => return ControlFlow::Break(()),
-                Entry::Frame(frame, _) => frames.push(frame),
-                Entry::Marker(_) => {}
-            }
-            ControlFlow::Continue(())
-        });
-        frames
     }
 }

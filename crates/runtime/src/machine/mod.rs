@@ -7,8 +7,11 @@
 pub mod calls;
 pub mod dispatch;
 pub mod driver;
+pub mod frame;
 pub mod frames;
+pub mod inspect;
 pub mod interrupt;
+pub mod probes;
 mod safepoint;
 pub mod tier;
 mod unwind;
@@ -23,6 +26,7 @@ use porcini_heap::{Cx, Heap, Root, Value, Values};
 use crate::bytecode::Instruction;
 use crate::coroutine::Resumption;
 use crate::error::Pending;
+use crate::instrument::Instruments;
 use crate::prototype::Source;
 use crate::{Counters, Options, Thrown};
 use driver::Step;
@@ -58,6 +62,7 @@ pub struct Vm {
     pub(crate) finalizer: RefCell<Option<Root>>,
     pub(crate) is_finalizing: Cell<bool>,
     pub(crate) interrupter: Interrupter,
+    pub(crate) instruments: Instruments,
     /// The running coroutine and those that wait for it, outermost first.
     pub(crate) resumptions: RefCell<Vec<Resumption>>,
     /// How many calls from Rust into the guest are in progress.
@@ -81,6 +86,7 @@ impl Vm {
         let heap = Heap::new(options.stress.gc);
         let vm = Box::new(Self {
             interrupter: Interrupter::new(heap.poll().clone()),
+            instruments: Instruments::default(),
             heap,
             stack_limit: Cell::new(std::ptr::null_mut()),
             // SAFETY: the elements need no initialization.

@@ -12,14 +12,19 @@ use porcini_macros::{Trace, staged};
 use super::Vm;
 use super::driver::Step;
 use super::frames::{Cursor, Marker, copy_slots};
+use super::probes::Arrival;
+use crate::bytecode::{Inline, opcode};
 use crate::options::count;
 use crate::prototype::Body;
-use crate::{Frame, Function, Options, Prototype, Result, Thrown};
+use crate::{Entered, Frame, Function, Options, Prototype, Result, Thrown};
 
 /// The interpreter does not call the compiled code of a function as short as this.
 const MAX_TINY_INSTRUCTIONS: usize = 5;
 /// A function whose loop took this many calls to get hot is compiled whole, not from the loop.
 const SHORT_LOOP_CALLS: u16 = 32;
+
+/// Added to the number of arguments of a call that has taken the place of its caller.
+pub const TAIL_CALLED: usize = 1 << 63;
 
 /// When code counts as hot.
 pub(crate) struct Thresholds {
@@ -95,6 +100,8 @@ pub enum Segment {
 pub struct RestoredFrame {
     pub frame: Frame<'static>,
     pub registers: Vec<Value<'static>>,
+    /// Whether the probes of its instruction have fired.
+    pub has_probed: bool,
 }
 
 /// Sees a compiled frame, with a way to read its registers.
@@ -152,6 +159,10 @@ pub unsafe trait Compiler {
     /// Visits the frames of the segment that starts `skipped` bytes from the top, innermost first,
     /// and adds its size to that.
     fn walk_segment(&self, skipped: &mut usize, visit: &mut FrameVisitor<'_>) -> ControlFlow<()>;
+
+    /// Rebuilds the compiled frame that holds a level of the segment which starts `skipped` bytes
+    /// from the top, and invalidates its code. Gives the level of the first frame, and the frames.
+    fn thaw(&self, vm: &Vm, skipped: usize, level: usize) -> (usize, Vec<RestoredFrame>);
 
     /// Takes the segments above a depth off the stack.
     fn save(&self, depth: usize) -> Box<dyn SavedSegments>;
@@ -294,7 +305,12 @@ impl Vm {
 
     /// Enters the compiled code of the bytecode function at the window, if it has or gets any.
     #[inline(always)]
-    pub(super) fn call_compiled(&self, caller: Cursor, arguments: usize) -> Option<Step> {
+    pub(super) fn call_compiled(
+        &self,
+        caller: Cursor,
+        arguments: usize,
+        tail: usize,
+    ) -> Option<Step> {
         // SAFETY: the driver has checked the callee.
         let function = || unsafe { (*caller.window()).cast::<Gc<Function>>().unwrap_unchecked() };
         let prototype = function().prototype();
@@ -307,6 +323,7 @@ impl Vm {
         if prototype.is_tiny()
             && caller.marker() != Some(Marker::Compiled)
             && !self.thresholds.is_eager
+            || prototype.bytecode().is_some_and(|code| code.is_held_in_interpreter())
         {
             prototype.budget.set(self.thresholds.calls);
             return None;
@@ -319,7 +336,7 @@ impl Vm {
         };
         // SAFETY: the transfer area holds the most arguments that a call has.
         unsafe { copy_slots(caller.window().add(1), self.transfer().add(1), arguments) };
-        Some(self.enter_compiled(caller, entry, function(), arguments))
+        Some(self.enter_compiled(caller, entry, function(), arguments | tail))
     }
 
     /// Takes a back edge: through a safepoint, and into compiled code if there is any.
@@ -334,6 +351,13 @@ impl Vm {
             return Step::Run(cursor.jump());
         }
         let (prototype, start) = (cursor.function().prototype(), Start::Loop(cursor.index()));
+        if let Some(code) = prototype.bytecode()
+            && (code.is_held_in_interpreter()
+                || code.inline_probes(cursor.index()).contains(&Inline::Leave))
+        {
+            prototype.set_patience(start, self.thresholds.of(start));
+            return Step::Run(cursor.jump());
+        }
         // If the loop is still hot once the function has code, it is compiled after all.
         let ends_soon = prototype.entries() >= SHORT_LOOP_CALLS && prototype.compiled().is_none();
         if ends_soon && prototype.code_at(start).is_none() && !self.thresholds.is_eager {
@@ -350,7 +374,8 @@ impl Vm {
         let live = cursor.instruction().window();
         // SAFETY: the transfer area holds any frame.
         unsafe { self.transfer().add(1).copy_from_nonoverlapping(cursor.frame, live) };
-        self.enter_compiled(cursor.caller(), entry, cursor.function(), live)
+        let tail = if cursor.is_tail_called() { TAIL_CALLED } else { 0 };
+        self.enter_compiled(cursor.caller(), entry, cursor.function(), live | tail)
     }
 
     #[inline(always)]
@@ -377,8 +402,8 @@ impl Vm {
         let top = |segment| if segment == Segment::Waiting { marker } else { marker.caller() };
         match departure {
             Departure::Return(results) => Step::ending(marker.caller(), results),
-            Departure::Call(arguments, segment) => {
-                let caller = top(segment);
+            Departure::Call(count, segment) => {
+                let (caller, arguments) = (top(segment), count & !TAIL_CALLED);
                 if caller.window().wrapping_add(arguments) >= self.stack_limit.get() {
                     return Step::ending(
                         caller,
@@ -387,7 +412,7 @@ impl Vm {
                 }
                 // SAFETY: the room was just checked.
                 unsafe { copy_slots(self.transfer(), caller.window(), 1 + arguments) };
-                Step::Call(caller, arguments)
+                Step::Call(caller, count)
             }
             Departure::Poll => {
                 let must_exit = !self.serve_without_guest(marker, 0) || self.has_guest_work();
@@ -396,12 +421,16 @@ impl Vm {
                 }
                 Step::Deliver(marker, must_exit.into_value())
             }
-            Departure::Exit(frames, results, segment) => {
+            Departure::Exit(mut frames, results, segment) => {
                 count(&self.counters.deoptimizations);
+                self.adopt_thawed(marker, segment, &mut frames);
                 let top = frames
                     .iter()
                     .rev()
                     .fold(top(segment), |caller, restored| self.restore(caller, restored));
+                if frames[0].has_probed && results.is_none() && top.opcode() == opcode::PROBE {
+                    self.instruments.arrival.set(Arrival::Served);
+                }
                 results.map_or(Step::Run(top), |results| Step::ending(top, results))
             }
         }
@@ -409,7 +438,7 @@ impl Vm {
 
     #[inline(never)]
     fn restore(&self, mut caller: Cursor, restored: &RestoredFrame) -> Cursor {
-        let Frame { function, index } = restored.frame;
+        let Frame { function, index, entered, .. } = restored.frame;
         let prototype = function.prototype();
         if caller.marker().is_none()
             && !std::ptr::eq(caller.instruction_set(), prototype.language.instructions)
@@ -423,7 +452,7 @@ impl Vm {
             top.frame
                 .copy_from_nonoverlapping(restored.registers.as_ptr(), restored.registers.len())
         };
-        top
+        top.entered_by(entered == Entered::TailCall)
     }
 }
 
@@ -433,6 +462,12 @@ impl<'gc> Prototype<'gc> {
     #[doc(hidden)]
     pub fn entry(&self) -> usize {
         self.entry.get()
+    }
+
+    /// Whether its code can be entered with [`TAIL_CALLED`].
+    #[doc(hidden)]
+    pub fn is_tail_called(&self) -> bool {
+        self.is_tail_called.get()
     }
 
     /// Whether a tail call to it keeps the caller's frame.

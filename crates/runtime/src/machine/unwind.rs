@@ -11,10 +11,13 @@ use porcini_heap::{Gc, Root, Str, Value, Values};
 
 use super::driver::Step;
 use super::frames::{Cursor, Entry, Marker};
+use super::inspect::Unwinding;
 use super::{FILTER_SLOTS, Vm};
 use crate::bytecode::HandlerKind;
 use crate::error::Pending;
-use crate::{Error, Fault, Frame, Function, Language, Native, Prototype, Runtime, Thrown};
+use crate::{
+    Error, EventKind, Fault, Frame, Function, Language, Native, Prototype, Runtime, Thrown,
+};
 
 /// What an error would stop at.
 enum Stop {
@@ -128,7 +131,9 @@ impl Vm {
                 Entry::Marker(end @ (Marker::Coroutine | Marker::Finalizer)) => {
                     Some(Stop::Marker(end))
                 }
-                Entry::Marker(Marker::Host) if stops_at_host => Some(Stop::Marker(Marker::Host)),
+                Entry::Marker(Marker::Host | Marker::Tool) if stops_at_host => {
+                    Some(Stop::Marker(Marker::Host))
+                }
                 Entry::Marker(_) => None,
             };
             if stop.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
@@ -147,13 +152,17 @@ impl Vm {
                 Function::new(self.cx(), prototype, &[])
             }
         };
-        let is_part = self.frames(top, 1).first().is_some_and(|frame| {
+        (!self.is_part_of_builtin(top, &function.prototype())).then_some(function)
+    }
+
+    /// Whether a native function that `top` calls does part of the work of one of the same name.
+    pub(super) fn is_part_of_builtin(&self, top: Cursor, native: &Prototype<'static>) -> bool {
+        self.frames(top, 1).first().is_some_and(|frame| {
             let caller = frame.function.prototype();
             caller.signature.builtin
                 && caller.bytecode().is_some()
-                && caller.signature.name == function.prototype().signature.name
-        });
-        (!is_part).then_some(function)
+                && caller.signature.name == native.signature.name
+        })
     }
 
     /// Whether a filter is running, and so may go beyond the usual limits.
@@ -161,10 +170,24 @@ impl Vm {
         self.stack_limit.get() != self.usual_stack_limit()
     }
 
-    fn filter(&self, top: Cursor, error: Root, culprit: Option<Culprit>) -> Pending {
+    fn filter(&self, top: Cursor, error: Root, mut culprit: Option<Culprit>) -> Pending {
         self.note_error_while_closing();
-        let Some(Stop::Catch { filter: Some(filter) }) = self.first_stop(top, false) else {
-            return Pending::Filtered(error);
+        if self.instruments.attached.borrow().iter().any(|it| it.filter.errors) {
+            let cx = self.cx();
+            let native = culprit.and_then(|culprit| self.function_of(culprit, top));
+            let kept = native.map(|native| cx.root(native));
+            if self.broadcast(top, native, EventKind::Error, error.get(cx)).is_err() {
+                return self.take_pending();
+            }
+            culprit = kept.and_then(|native| native.get(cx).cast()).map(Culprit::Function);
+        }
+        let filter = match self.first_stop(top, false) {
+            Some(Stop::Catch { filter: Some(filter) }) => filter,
+            Some(Stop::Marker(Marker::Coroutine)) => {
+                self.note_culprit(culprit.and_then(|culprit| self.function_of(culprit, top)));
+                return Pending::Filtered(error);
+            }
+            _ => return Pending::Filtered(error),
         };
         let limit = self.stack_limit.replace(self.usual_stack_limit().wrapping_add(FILTER_SLOTS));
         let native = culprit.and_then(|culprit| self.function_of(culprit, top));
@@ -185,7 +208,7 @@ impl Vm {
     }
 
     /// Pops frames as far as a handler or a marker. An abort passes every handler.
-    fn pop_frames(&self, mut top: Cursor, error: Result<Root, Pending>) -> Step {
+    fn pop_frames(&self, mut top: Cursor, mut error: Result<Root, Pending>) -> Step {
         let marker = loop {
             if let Some(marker) = top.marker() {
                 break marker;
@@ -195,19 +218,27 @@ impl Vm {
             {
                 return Step::Run(handler);
             }
+            if let Err(Pending::Abort(reason)) = &mut error
+                && let Some(Unwinding { above, action }) = reason.downcast_mut()
+            {
+                match above.checked_sub(1) {
+                    Some(fewer) => *above = fewer,
+                    None => return self.end_unwinding(top, action),
+                }
+            }
             top = top.caller();
         };
         let is_clean_close =
             marker == Marker::Coroutine && error.is_ok() && self.has_closed_cleanly();
         let state = match marker {
             // Rust code may catch it, and otherwise what lies beyond is still to be looked at.
-            Marker::Host | Marker::Finalizer => Pending::Filtered,
+            Marker::Host | Marker::Finalizer | Marker::Tool => Pending::Filtered,
             Marker::Coroutine => Pending::Raised,
             Marker::Compiled | Marker::Bridge => Pending::Unwinding,
         };
         let thrown = self.fail(error.map_or_else(|abort| abort, state));
         match marker {
-            Marker::Host | Marker::Finalizer => Step::Finished(Err(thrown)),
+            Marker::Host | Marker::Finalizer | Marker::Tool => Step::Finished(Err(thrown)),
             Marker::Compiled => self.resume_compiled(top, Err(thrown)),
             Marker::Bridge => Step::Throw(top.caller()),
             Marker::Coroutine => {

@@ -9,6 +9,9 @@ use porcini_graph::stage::Stage;
 use porcini_heap::{Cx, Gc, HeapType, IntoValue, Symbol, Value, Values};
 use porcini_macros::{Staged, staged};
 
+use crate::machine::Vm;
+use crate::machine::dispatch::generic;
+use crate::machine::frames::Cursor;
 use crate::{Result, Thrown};
 use site::{Operands, Site};
 
@@ -85,6 +88,7 @@ pub struct OperationInfo {
     /// The graph that runs the active specializations of a site.
     #[doc(hidden)]
     pub snippet: fn() -> &'static Snippet,
+    pub(crate) run: unsafe fn(&Vm, Cursor) -> Cursor,
     pub(crate) kind: Kind,
     pub(crate) operands: usize,
     pub(crate) variadic: bool,
@@ -103,6 +107,7 @@ impl OperationInfo {
             name,
             specializations,
             snippet,
+            run: generic::<O>,
             kind: O::KIND,
             operands: O::OPERANDS,
             variadic: O::VARIADIC,

@@ -78,7 +78,9 @@ impl<'gc> Site<'gc> {
     #[inline]
     pub(crate) fn quicken(self, index: usize) {
         let handler = if index + 1 < HANDLERS_PER_OPERATION.into() { index as u16 + 1 } else { 0 };
-        self.0.opcode.update(|opcode| opcode - opcode % HANDLERS_PER_OPERATION + handler);
+        if self.0.opcode.get() != crate::bytecode::opcode::PROBE {
+            self.0.opcode.update(|opcode| opcode - opcode % HANDLERS_PER_OPERATION + handler);
+        }
     }
 
     /// Counts a try at specializing, and says whether it may still add to a cache.

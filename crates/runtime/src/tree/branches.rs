@@ -9,7 +9,7 @@ use super::emitter::Jump;
 use super::generate::{Built, Generator};
 use super::{Expr, Kind, Label, List, Variable};
 use crate::OperationInfo;
-use crate::bytecode::{Handler, HandlerKind, Operand, opcode};
+use crate::bytecode::{Handler, HandlerKind, Operand, Origin, opcode};
 use crate::machine::Vm;
 use crate::operation::Kind as OperationKind;
 
@@ -50,8 +50,13 @@ impl<'gc> Generator<'_, '_, 'gc> {
             match self.tree.node(statement).kind {
                 Kind::Place(label) => self.place(label),
                 Kind::Declare(variable, value) => {
-                    let register = self.push(value)?;
+                    self.code.line = self.tree.node(statement).line;
+                    let register = self.noting(statement, |this| this.push(value))?;
                     self.bind(variable, register);
+                }
+                Kind::Alias(variable, name) => {
+                    let home = self.locals.iter().rfind(|(local, _)| *local == variable);
+                    self.code.name_register(home.expect("an alias needs its variable").1, name);
                 }
                 _ => match result.take_if(|_| index + 1 == statements.len()) {
                     Some(to) => self.value(statement, to)?,
@@ -79,7 +84,7 @@ impl<'gc> Generator<'_, '_, 'gc> {
     }
 
     fn place(&mut self, label: Label) {
-        let live = self.code.live;
+        let (live, start) = (self.code.live, self.code.position());
         let mut waiting = std::mem::take(&mut self.label_state(label).waiting);
         let fewest = waiting.iter().map(|(live, _)| *live).min().unwrap_or(live);
         if fewest < live {
@@ -89,9 +94,15 @@ impl<'gc> Generator<'_, '_, 'gc> {
                 self.code.land(
                     waiting.extract_if(.., |(live, _)| *live == register).map(|(_, jump)| jump),
                 );
+                self.code.live = register;
                 self.copy(register, Operand::Constant(Value::NIL));
             }
+            self.code.live = live;
+        } else if start == 0 {
+            // Only a call leads to a function's first instruction, so a probe there counts calls.
+            waiting.push((live, self.jump()));
         }
+        self.code.synthetic_since(start);
         self.code.land(waiting.into_iter().map(|(_, jump)| jump));
         self.label_state(label).placed = Some((self.code.position(), live));
     }
@@ -230,7 +241,8 @@ impl<'gc> Generator<'_, '_, 'gc> {
     /// Generates a body under a new handler. Gives the jump that its normal end takes, and leaves
     /// the emitter at the start of the handler, with the error in the last register.
     fn guarded(&mut self, kind: HandlerKind, body: impl FnOnce(&mut Self) -> Built) -> Built<Jump> {
-        let Ok(number) = u16::try_from(self.code.handlers.len()) else {
+        let number = u16::try_from(self.code.handlers.len()).ok();
+        let Some(number) = number.filter(|&number| number != Origin::NO_HANDLER) else {
             return self.too_large("function has too many handlers");
         };
         let outer = self.code.handler.replace(number);
@@ -268,8 +280,11 @@ impl<'gc> Generator<'_, '_, 'gc> {
             Ok(())
         })?;
         let thrown = Operand::Register(self.code.live - 1);
+        let was_unwinding = std::mem::replace(&mut self.code.is_unwinding, true);
         self.finalize(finalizer, thrown)?;
+        self.code.is_unwinding = was_unwinding;
         self.code.emit(opcode::RETHROW, 0, &[thrown]);
+        self.code.synthetic_since(self.code.position() - 1);
         self.code.land([done]);
         Ok(())
     }
@@ -289,7 +304,9 @@ impl<'gc> Generator<'_, '_, 'gc> {
 
     fn finalize(&mut self, finalizer: Finalizer, error: Operand<'gc>) -> Built {
         self.nested(finalizer.body, |this, _| {
+            let start = this.code.position();
             this.copy(this.code.live, error);
+            this.code.synthetic_since(start);
             let register = this.code.claim();
             this.bind(finalizer.error, register);
             this.effect(finalizer.body)

@@ -6,15 +6,19 @@ use porcini_heap::{Symbol, Value};
 use rustc_hash::FxHashMap;
 
 use crate::InstructionSet;
-use crate::bytecode::{Bytecode, Handler, Instruction, Operand, OperandName, Origin, SLOT_BYTES};
+use crate::bytecode::{
+    Bytecode, Handler, Instruction, LocalName, Notes, Operand, OperandName, Origin, SLOT_BYTES,
+};
 
 #[derive(Default)]
 pub(super) struct Emitter<'gc> {
     instructions: Vec<Instruction>,
-    origins: Vec<Origin>,
     constants: Vec<Value<'gc>>,
     constant_indices: FxHashMap<[u64; 2], usize>,
-    names: Vec<OperandName<'gc>>,
+    pub notes: Notes<'gc>,
+    /// The named variables that are in scope, by their index in the notes.
+    in_scope: Vec<usize>,
+    pub is_unwinding: bool,
     pub handlers: Vec<Handler>,
     /// The handler that covers what is emitted now.
     pub handler: Option<u16>,
@@ -69,18 +73,46 @@ impl<'gc> Emitter<'gc> {
         for (position, &operand) in operands.iter().enumerate() {
             instruction.operands[position] = self.encode(operand);
         }
-        self.origins.push(Origin { line: self.line, handler: self.handler });
+        self.notes.origins.push(Origin {
+            line: self.line,
+            handler: self.handler.unwrap_or(Origin::NO_HANDLER),
+            is_synthetic: false,
+            is_unwinding: self.is_unwinding,
+        });
         self.instructions.push_mut(instruction)
     }
 
     /// Names an operand of the instruction that is emitted next.
     pub fn name_operand(&mut self, position: usize, (kind, name): (&'static str, Symbol<'gc>)) {
-        self.names.push(OperandName {
+        self.notes.operands.push(OperandName {
             instruction: self.position() as u32,
             position: position as u8,
             kind,
             name,
         });
+    }
+
+    /// Says that the instructions from a position on stand for nothing in the source.
+    pub fn synthetic_since(&mut self, position: usize) {
+        self.notes.origins[position..].iter_mut().for_each(|origin| origin.is_synthetic = true);
+    }
+
+    /// Gives a register a name, from the next instruction to the end of the scope.
+    pub fn name_register(&mut self, register: usize, name: Symbol<'gc>) {
+        self.in_scope.push(self.notes.locals.len());
+        let (register, start) = (register as u32, self.position() as u32);
+        self.notes.locals.push(LocalName { name, register, start, end: u32::MAX });
+    }
+
+    /// What to pass to `end_scope`.
+    pub fn begin_scope(&self) -> usize {
+        self.in_scope.len()
+    }
+
+    pub fn end_scope(&mut self, outer: usize) {
+        for local in self.in_scope.drain(outer..) {
+            self.notes.locals[local].end = self.instructions.len() as u32;
+        }
     }
 
     /// Treats the last instruction as a jump. `flag` is the outcome that takes it.
@@ -115,13 +147,6 @@ impl<'gc> Emitter<'gc> {
     }
 
     pub fn finish(self, set: &'static InstructionSet) -> Bytecode<'gc> {
-        Bytecode::new(
-            set,
-            &self.constants,
-            self.instructions,
-            self.origins,
-            self.handlers,
-            self.names,
-        )
+        Bytecode::new(set, &self.constants, self.instructions, self.handlers, self.notes)
     }
 }

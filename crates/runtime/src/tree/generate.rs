@@ -51,6 +51,8 @@ pub(super) struct Generator<'s, 'a, 'gc> {
     pub labels: Vec<LabelState>,
     pub finalizers: Vec<Finalizer>,
     depth: usize,
+    /// The node that has just been entered.
+    pub noted: Option<u32>,
 }
 
 /// Where a variable is.
@@ -79,19 +81,26 @@ pub(super) fn function<'gc>(
         labels: Vec::new(),
         finalizers: Vec::new(),
         depth,
+        noted: None,
     };
     generator.code.line = info.signature.line;
     let registers: Vec<usize> = info.parameters.iter().map(|_| generator.code.claim()).collect();
-    for (&parameter, register) in info.parameters.iter().zip(registers) {
-        generator.bind(parameter, register);
+    let parameters = info.parameters.iter().copied().zip(registers);
+    parameters.clone().for_each(|(parameter, register)| generator.show(parameter, register));
+    parameters.for_each(|(parameter, register)| generator.house(parameter, register));
+    match tree.node(info.body).kind {
+        // Its variables stay in scope as the function returns.
+        Kind::Block(statements) => generator.noting(info.body, |it| it.block(statements, None))?,
+        _ => generator.effect(info.body)?,
     }
-    generator.effect(info.body)?;
+    generator.code.line = info.last_line;
     generator.code.emit(opcode::RETURN_ALL, 0, &[Operand::Constant(Values::NONE.into_value())]);
     if generator.code.most_live >= MAX_REGISTERS || !generator.code.fits() {
         return generator
             .too_large("function or expression needs too many registers or instructions");
     }
-    let Generator { code, captured, .. } = generator;
+    let Generator { mut code, captured, .. } = generator;
+    code.notes.captures = captured.iter().map(|it| tree.variables[it.0 as usize].name).collect();
     let named = info
         .parameters
         .len()
@@ -129,7 +138,9 @@ impl<'gc> Generator<'_, '_, 'gc> {
             return self.too_large("expression is nested too deeply");
         }
         self.depth += 1;
-        let result = generate(self, node.kind)?;
+        let scope = self.code.begin_scope();
+        let result = self.noting(expression, |this| generate(this, node.kind))?;
+        self.code.end_scope(scope);
         self.depth -= 1;
         self.locals.truncate(locals);
         (self.code.live, self.code.line) = (live, line);
@@ -138,8 +149,14 @@ impl<'gc> Generator<'_, '_, 'gc> {
 
     /// Makes a register that holds a variable's first value its home.
     pub fn bind(&mut self, variable: Variable, register: usize) {
+        self.show(variable, register);
+        self.house(variable, register);
+    }
+
+    fn house(&mut self, variable: Variable, register: usize) {
         if self.tree.variables[variable.0 as usize].is_captured {
             self.emit_operation(NewCapture::info(), register, &[Operand::Register(register)], 0);
+            self.code.synthetic_since(self.code.position() - 1);
         }
         self.locals.push((variable, register));
     }
@@ -277,6 +294,7 @@ impl<'gc> Generator<'_, '_, 'gc> {
                 .take(next.operands)
                 .collect();
             self.emit_operation(next, result, &inputs, 0);
+            self.code.synthetic_since(self.code.position() - 1);
             self.code.live -= 1;
         }
     }
@@ -326,7 +344,7 @@ impl<'gc> Generator<'_, '_, 'gc> {
         self.nested(expression, |this, kind| match kind {
             Kind::Constant(_) | Kind::Load(_) => Ok(()),
             Kind::Store(variable, value) => this.store(variable, value),
-            Kind::Declare(..) | Kind::Place(_) => {
+            Kind::Declare(..) | Kind::Alias(..) | Kind::Place(_) => {
                 panic!("a declaration or a label must be a statement of a block")
             }
             Kind::Operation(info, operands) if info.kind == OperationKind::Effect => {
@@ -369,10 +387,16 @@ impl<'gc> Generator<'_, '_, 'gc> {
 
     fn closure(&mut self, index: u32, to: usize) -> Built {
         if !self.shared.generated.contains_key(&index) {
-            let generated = function(self.shared, index, Vec::new(), self.depth)?;
+            let generated = function(
+                self.shared,
+                index,
+                self.tree.functions[index as usize].captured.clone(),
+                self.depth,
+            )?;
             self.shared.generated.insert(index, generated);
         }
         let (prototype, captured) = self.shared.generated[&index].clone();
+        let start = self.code.position();
         for &variable in &captured {
             match self.home(variable) {
                 Home::Cell(cell) => self.copy(self.code.live, Operand::Register(cell)),
@@ -383,6 +407,7 @@ impl<'gc> Generator<'_, '_, 'gc> {
             }
             self.code.claim();
         }
+        self.code.synthetic_since(start);
         self.emit_operation(
             NewClosure::info(),
             to,

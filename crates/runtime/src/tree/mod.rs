@@ -7,6 +7,7 @@ mod branches;
 mod calls;
 mod emitter;
 mod generate;
+mod notes;
 
 use std::rc::Rc;
 
@@ -75,6 +76,8 @@ enum Kind<'gc> {
     Load(Variable),
     Store(Variable, Expr),
     Declare(Variable, Expr),
+    /// Gives a variable one more name.
+    Alias(Variable, Symbol<'gc>),
     Block(List),
     If(Expr, Expr, Expr),
     Not(Expr),
@@ -113,11 +116,16 @@ struct Node<'gc> {
     line: u32,
     /// One more than its index among the tree's names, or zero.
     name: u32,
+    /// One more than the index of its latest tag, or zero.
+    tag: u32,
+    /// Whether the source does not show it.
+    is_hidden: bool,
     /// Whether evaluating it may assign a variable.
     assigns: bool,
 }
 
-struct VariableInfo {
+struct VariableInfo<'gc> {
+    name: Option<Symbol<'gc>>,
     /// How many functions enclose its declaration.
     depth: usize,
     is_captured: bool,
@@ -127,6 +135,9 @@ struct FunctionInfo {
     signature: Signature,
     parameters: Vec<Variable>,
     body: Expr,
+    last_line: u32,
+    /// Its first captured variables.
+    captured: Vec<Variable>,
 }
 
 /// A program under construction.
@@ -140,7 +151,8 @@ pub struct Tree<'gc> {
     nodes: Vec<Node<'gc>>,
     children: Vec<Expr>,
     names: Vec<(&'static str, Symbol<'gc>)>,
-    variables: Vec<VariableInfo>,
+    variables: Vec<VariableInfo<'gc>>,
+    tags: Vec<notes::NodeTag>,
     functions: Vec<FunctionInfo>,
     label_count: u32,
     depth: usize,
@@ -158,6 +170,7 @@ impl<'gc> Tree<'gc> {
             children: Vec::new(),
             names: Vec::new(),
             variables: Vec::new(),
+            tags: Vec::new(),
             functions: Vec::new(),
             label_count: 0,
             depth: 0,
@@ -202,6 +215,7 @@ impl<'gc> Tree<'gc> {
             Kind::Constant(_)
             | Kind::Load(_)
             | Kind::Closure(_)
+            | Kind::Alias(..)
             | Kind::Place(_)
             | Kind::Goto(_) => false,
             Kind::Store(..) | Kind::Advance(..) | Kind::Catch { .. } | Kind::Finally { .. } => true,
@@ -214,16 +228,8 @@ impl<'gc> Tree<'gc> {
                 any(self.items(list))
             }
         };
-        self.nodes.push(Node { kind, line: self.line, name: 0, assigns });
+        self.nodes.push(Node { kind, line: self.line, name: 0, tag: 0, is_hidden: false, assigns });
         Expr(self.nodes.len() as u32 - 1)
-    }
-
-    /// Gives an expression a name for error messages, such as `("global", "print")`. A fault that
-    /// blames it as an operand finds the name through [`Frame::operand_name`](crate::Frame::operand_name).
-    pub fn named(&mut self, expression: Expr, kind: &'static str, name: Symbol<'gc>) -> Expr {
-        self.names.push((kind, name));
-        self.nodes[expression.0 as usize].name = self.names.len() as u32;
-        expression
     }
 
     /// A constant.
@@ -238,7 +244,7 @@ impl<'gc> Tree<'gc> {
 
     /// A new variable of the function that is being built.
     pub fn variable(&mut self) -> Variable {
-        self.variables.push(VariableInfo { depth: self.depth, is_captured: false });
+        self.variables.push(VariableInfo { name: None, depth: self.depth, is_captured: false });
         Variable(self.variables.len() as u32 - 1)
     }
 
@@ -440,7 +446,7 @@ impl<'gc> Tree<'gc> {
     }
 
     /// Ends the innermost function, and gives the expression that makes a closure of it. A body
-    /// that does not return gives no values.
+    /// that does not return gives no values, on the line that was last set.
     pub fn end_function(
         &mut self,
         signature: Signature,
@@ -448,7 +454,13 @@ impl<'gc> Tree<'gc> {
         body: Expr,
     ) -> Expr {
         self.depth -= 1;
-        self.functions.push(FunctionInfo { signature, parameters: parameters.into(), body });
+        self.functions.push(FunctionInfo {
+            signature,
+            parameters: parameters.into(),
+            body,
+            last_line: self.line,
+            captured: Vec::new(),
+        });
         self.add(Kind::Closure(self.functions.len() as u32 - 1))
     }
 
@@ -466,6 +478,7 @@ impl<'gc> Tree<'gc> {
         let (prototype, used) =
             generate::function(&mut generate::Shared::new(self), index, captured.into(), 0)?;
         assert!(used.len() == captured.len(), "a variable is used outside its scope");
+        crate::machine::Vm::of(self.cx).instruments.announce(self.cx, prototype);
         Ok(prototype)
     }
 }

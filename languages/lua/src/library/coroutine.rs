@@ -1,8 +1,8 @@
 //! The `coroutine` module.
 
 use porcini::{
-    Arguments, Control, Coroutine, Cx, Frame, Function, Gc, IntoValue, Native, Prototype, Result,
-    Runtime, Status, Value, Values,
+    Arguments, Control, Coroutine, Cx, Function, Gc, IntoValue, Native, Prototype, Result, Runtime,
+    Status, Value, Values,
 };
 
 use super::arguments::Args;
@@ -21,7 +21,6 @@ pub fn open(module: Module<'_>) {
     let (resume, close) =
         (control("coroutine.resume", Control::Resume), control("coroutine.close", Control::Close));
     module.add(control("coroutine.yield", Control::Yield));
-    Module::registry(cx).set("yield", module.get("yield"));
     module.add(bytecode(cx, "coroutine.resume", Arity::Variadic, |tree, [thread, rest]| {
         let refusal = tree.operation::<ResumeRefusal>(&[thread]);
         let (_, declare, refusal) = local(tree, refusal);
@@ -97,18 +96,6 @@ pub fn running(cx: Cx<'_>) -> Thread<'_> {
 
 pub fn status<'gc>(cx: Cx<'gc>, thread: Thread<'gc>) -> Status {
     if thread == State::of(cx).main_thread { Status::Active } else { thread.status() }
-}
-
-/// The top frames of a coroutine that is not running. A suspended one waits in `coroutine.yield`.
-pub fn frames<'gc>(cx: Cx<'gc>, thread: Thread<'gc>, limit: usize) -> Vec<Frame<'gc>> {
-    let mut frames = Coroutine::frames(thread, cx, limit);
-    if thread.status() == Status::Suspended
-        && !frames.is_empty()
-        && let Some(function) = Module::registry(cx).get("yield").cast()
-    {
-        frames.insert(0, Frame { function, ..frames[0] });
-    }
-    frames
 }
 
 /// What `coroutine.status` gives.

@@ -274,6 +274,16 @@ fn prepare_sort(call: &mut Invocation) -> Result<Root> {
         Module::registry(args.cx).set("sort", sort.get(args.cx));
         args.at(0).require(length < i32::MAX.into(), "array too big")?;
         let less = if length > 1 { args.at(1).optional(Argument::function)? } else { None };
-        args.give((sort.get(args.cx), length, less))
+        let barrier =
+            || native(args.cx, "table.sort", scoped!(sort_without_yielding), &[]).into_value();
+        args.give((if args.cx.can_yield() { barrier() } else { sort.get(args.cx) }, length, less))
+    })
+}
+
+/// An order may not yield, and nothing yields across Rust code.
+fn sort_without_yielding(call: &mut Invocation) -> Result<Root> {
+    call.evaluate(|args| {
+        let arguments = Values::from_slice(args.cx, args.values);
+        Ok(Source::Call(Module::registry(args.cx).get("sort"), arguments))
     })
 }

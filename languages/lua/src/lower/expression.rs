@@ -145,6 +145,7 @@ impl Lowering<'_, '_> {
 
     fn leaf(&mut self, id: ExprId, results: Results) -> Expr {
         let line = self.chunk.expression_line(id);
+        self.tree.at(line);
         let value = match self.chunk[id] {
             expression if let Some(literal) = self.literal(expression) => literal,
             ast::Expr::Local(local) => return self.local(local),
@@ -306,7 +307,8 @@ impl Lowering<'_, '_> {
         let pairwise =
             loads.into_iter().rev().reduce(|right, left| tree.operation::<Concat>(&[left, right]));
         let pairwise = pairwise.unwrap_or_else(|| tree.constant(Value::NIL));
-        statements.push(tree.or(joined, pairwise));
+        let either = tree.or(joined, pairwise);
+        statements.push(tree.implicit(either));
         tree.block(&statements)
     }
 }

@@ -26,6 +26,7 @@ impl Lowering<'_, '_> {
     pub(super) fn while_loop(&mut self, condition: ExprId, body: Block, line: u32) -> Expr {
         let test =
             (self.chunk[condition] != ast::Expr::Boolean(true)).then(|| self.value(condition));
+        let test = test.map(|test| self.starts_statement(test, line));
         let (body, exit) = self.breakable(|this, _| this.block(body));
         self.tree.at(line);
         match test {
@@ -38,6 +39,7 @@ impl Lowering<'_, '_> {
         let (body, exit) = self.breakable(|this, exit| {
             this.scope(&this.chunk[body], &mut |this| {
                 let (is_done, leave) = (this.value(condition), this.tree.goto(exit));
+                let is_done = this.starts_statement(is_done, this.chunk.expression_line(condition));
                 Some(this.tree.if_then(is_done, leave))
             })
         });
@@ -52,7 +54,15 @@ impl Lowering<'_, '_> {
             out.push(self.tree.declare(variable, value));
         } else {
             self.variables[local.index()] = Some(hidden);
+            let name = self.symbol(self.chunk[local].name);
+            out.push(self.tree.alias(hidden, name));
         }
+    }
+
+    /// Shows the `debug` library as many variables of a loop's state as it expects.
+    fn show_state(&mut self, variables: &[Variable], out: &mut Vec<Expr>) {
+        let name = Symbol::new(self.cx, "(for state)");
+        out.extend(variables.iter().map(|&variable| self.tree.alias(variable, name)));
     }
 
     pub(super) fn numeric_for(
@@ -92,14 +102,17 @@ impl Lowering<'_, '_> {
         let converted = tree.operation::<ForLimit>(&operands);
         statements.push(tree.store(bound, converted));
 
+        self.show_state(&[counter, bound, stride.unwrap_or(bound)], &mut statements);
+
         let mut iteration = Vec::new();
         self.expose(local, counter, &mut iteration);
         let (body, exit) = self.breakable(|this, _| this.block(body));
         iteration.push(body);
         let tree = self.tree.at(line);
         let (enters, top) = (tree.operation::<ForEnters>(&operands), tree.label());
+        let skip = tree.unless_goto(enters, exit);
         statements.extend([
-            tree.unless_goto(enters, exit),
+            tree.implicit(skip),
             tree.place(top),
             tree.block(&iteration),
             tree.advance::<ForNext>(counter, &operands[1..], top),
@@ -124,6 +137,8 @@ impl Lowering<'_, '_> {
         let operands = [iterator, state, control].map(|variable| self.tree.load(variable));
         let start = self.tree.at(line).operation::<StartTraversal>(&operands);
         let cursor = self.hold(start, &mut statements);
+        let fourth = if may_close { closed } else { cursor };
+        self.show_state(&[iterator, state, control, fourth], &mut statements);
 
         let (body, exit) = self.breakable(|this, exit| {
             let (mut iteration, nil) = (Vec::new(), this.tree.nil());
@@ -206,6 +221,7 @@ impl Lowering<'_, '_> {
         let (walk, count, call) = (tree.block(&walk), tree.block(&count), tree.block(&call));
         let (walks, otherwise) =
             (tree.operation::<IsInteger>(&[position]), tree.if_else(position, count, call));
-        tree.if_else(walks, walk, otherwise)
+        let step = tree.if_else(walks, walk, otherwise);
+        tree.implicit(step)
     }
 }

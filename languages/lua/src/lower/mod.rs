@@ -6,7 +6,7 @@ mod expression;
 mod loops;
 mod statement;
 
-use porcini::{Cx, Expr, Gc, Label, Prototype, Signature, Symbol, Tree, Variable};
+use porcini::{Cx, Expr, Gc, Label, Prototype, Signature, SourceTag, Symbol, Tree, Variable};
 
 use crate::LUA;
 use crate::origin::Origin;
@@ -97,7 +97,15 @@ impl<'gc> Lowering<'_, 'gc> {
 
     /// A local is first met in the function that declares it.
     fn variable(&mut self, id: LocalId) -> Variable {
-        *self.variables[id.index()].get_or_insert_with(|| self.tree.variable())
+        self.variables[id.index()].unwrap_or_else(|| {
+            let (variable, name) = (self.tree.variable(), self.symbol(self.chunk[id].name));
+            *self.variables[id.index()].insert(self.tree.name_variable(variable, name))
+        })
+    }
+
+    /// Marks a node as the start of a statement on a line, for tools.
+    fn starts_statement(&mut self, node: Expr, line: u32) -> Expr {
+        self.tree.at(line).tag(node, &SourceTag::Statement)
     }
 
     fn label(&mut self, id: LabelId) -> Label {
@@ -112,7 +120,8 @@ impl<'gc> Lowering<'_, 'gc> {
     }
 
     fn function(&mut self, id: FunctionId, name: Box<str>) -> Expr {
-        let ast::Function { parameters, is_vararg, body, first_line, .. } = self.chunk[id];
+        let ast::Function { parameters, is_vararg, body, first_line, last_line, .. } =
+            self.chunk[id];
         self.tree.begin_function();
         let mut variables: Vec<Variable> =
             self.chunk[parameters].iter().map(|&local| self.variable(local)).collect();
@@ -132,7 +141,10 @@ impl<'gc> Lowering<'_, 'gc> {
             builtin: self.builtin,
             key: id.index() as u32,
         };
-        self.tree.at(first_line).end_function(signature, &variables, body)
+        let function = self.tree.at(last_line).end_function(signature, &variables, body);
+        let upvalues = self.chunk.upvalues(id).map(|local| self.variable(local)).collect();
+        self.tree.order_captures(function, upvalues);
+        function
     }
 
     fn text(&self, id: StrId) -> Box<str> {

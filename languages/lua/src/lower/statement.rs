@@ -4,7 +4,7 @@ use porcini::{Expr, Symbol, Variable};
 
 use super::Lowering;
 use super::expression::Results;
-use crate::operations::{CheckClosable, CloseHandler, SetField, SetIndex};
+use crate::operations::{CheckClosable, CloseHandler, IsTrue, SetField, SetIndex};
 use crate::syntax::ast::{
     self, Attribute, Block, Branch, ExprId, LocalId, Stmt, StmtId, StrId, Target,
 };
@@ -64,11 +64,29 @@ impl<'gc> Lowering<'_, 'gc> {
         let handler = tree.named(handler, "metamethod", Symbol::new(self.cx, "close"));
         let close = tree.call(handler, &[value, thrown], None);
         let finalizer = tree.if_then(value, close);
+        let finalizer = tree.implicit(finalizer);
         let guarded = tree.try_finally(body, error, finalizer);
         tree.block(&[check, guarded])
     }
 
     fn statement(&mut self, id: StmtId, out: &mut Vec<Expr>) {
+        let first = out.len();
+        self.bare_statement(id, out);
+        // Those that only hold others are no stop of their own, and the rest mark their conditions.
+        let is_marked = !matches!(
+            self.chunk[id],
+            Stmt::Do(_)
+                | Stmt::Label(_)
+                | Stmt::If { .. }
+                | Stmt::While { .. }
+                | Stmt::Repeat { .. }
+        );
+        if let Some(&node) = out.get(first).filter(|_| is_marked) {
+            self.starts_statement(node, self.chunk.statement_start(id));
+        }
+    }
+
+    fn bare_statement(&mut self, id: StmtId, out: &mut Vec<Expr>) {
         let (chunk, line) = (self.chunk, self.chunk.statement_line(id));
         self.tree.at(line);
         let statement = match chunk[id] {
@@ -76,7 +94,8 @@ impl<'gc> Lowering<'_, 'gc> {
                 return self.locals(&chunk[locals], &chunk[values], out);
             }
             Stmt::LocalFunction { local, function } => {
-                let (variable, nil) = (self.variable(local), self.tree.nil());
+                let nil = self.tree.at(chunk[function].last_line).nil();
+                let variable = self.variable(local);
                 out.push(self.tree.declare(variable, nil));
                 let closure = self.function(function, self.text(chunk[local].name));
                 self.tree.store(variable, closure)
@@ -120,8 +139,8 @@ impl<'gc> Lowering<'_, 'gc> {
     }
 
     fn branches(&mut self, branches: &[Branch], otherwise: Block) -> Expr {
-        if let [Branch { condition, body }] = *branches {
-            let (condition, then) = (self.value(condition), self.branch_body(body));
+        if let [branch] = *branches {
+            let (condition, then) = (self.condition(branch), self.branch_body(branch.body));
             let otherwise =
                 if otherwise.is_empty() { self.tree.nil() } else { self.block(otherwise) };
             return self.tree.if_else(condition, then, otherwise);
@@ -129,13 +148,24 @@ impl<'gc> Lowering<'_, 'gc> {
         // A long chain of `elseif` stays flat.
         let (done, mut statements) = (self.tree.label(), Vec::new());
         for branch in branches {
-            let condition = self.value(branch.condition);
+            let condition = self.condition(*branch);
             let then = [self.block(branch.body), self.tree.goto(done)];
             let then = self.tree.block(&then);
             statements.push(self.tree.if_then(condition, then));
         }
         statements.extend([self.block(otherwise), self.tree.place(done)]);
         self.tree.block(&statements)
+    }
+
+    /// A value that is no comparison is tested where its `then` is.
+    fn condition(&mut self, Branch { condition, lines: (start, then), .. }: Branch) -> Expr {
+        let value = self.value(condition);
+        let test = match self.chunk[condition] {
+            _ if start == then => value,
+            ast::Expr::Binary { .. } | ast::Expr::Unary { .. } => value,
+            _ => self.tree.at(then).operation::<IsTrue>(&[value]),
+        };
+        self.starts_statement(test, start)
     }
 
     /// A lone jump is left bare, so that the condition's own branch can make it.
@@ -265,7 +295,8 @@ impl<'gc> Lowering<'_, 'gc> {
         match target {
             Target::Local(local) => Place::Variable(self.variable(local)),
             Target::Global { environment, name } => {
-                Place::Field(self.local(environment), self.string(name))
+                let environment = self.local(environment);
+                Place::Field(self.tree.implicit(environment), self.string(name))
             }
             Target::Member { table, name } => Place::Field(part(self, table), self.string(name)),
             Target::Index { table, key } => Place::Index(part(self, table), part(self, key)),

@@ -20,6 +20,7 @@ pub struct Chunk {
     pub(super) expression_lines: Vec<u32>,
     pub(super) statements: Vec<Stmt>,
     pub(super) statement_lines: Vec<u32>,
+    pub(super) statement_starts: Vec<u32>,
     pub(super) functions: Vec<Function>,
     pub(super) locals: Vec<Local>,
     pub(super) labels: Vec<Label>,
@@ -41,6 +42,11 @@ impl Chunk {
     /// The line to report when `statement` itself fails, as a store or a loop's set-up can.
     pub fn statement_line(&self, statement: StmtId) -> u32 {
         self.statement_lines[statement.index()]
+    }
+
+    /// The line of the first token of `statement`.
+    pub fn statement_start(&self, statement: StmtId) -> u32 {
+        self.statement_starts[statement.index()]
     }
 
     /// The variables from outside a function that it uses, in the order of their first mention.
@@ -268,6 +274,8 @@ pub enum Target {
 pub struct Branch {
     /// The expression before `then`.
     pub condition: ExprId,
+    /// The lines on which that starts, and of the `then`.
+    pub lines: (u32, u32),
     /// The block after `then`.
     pub body: Block,
 }

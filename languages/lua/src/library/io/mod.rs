@@ -120,7 +120,7 @@ fn new_file(cx: Cx<'_>, stream: Rc<Stream>) -> Value<'_> {
     if streams(cx).is_short_of_descriptors() {
         cx.request_full_collection();
     }
-    let metatable = Module::registry(cx).get(FILE).cast();
+    let metatable = porcini::Field::new(Module::registry(cx).get(FILE).cast());
     Gc::owning(cx, Userdata { metatable, data: RefCell::new(Box::new(stream)) }).into_value()
 }
 

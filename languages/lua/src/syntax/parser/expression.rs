@@ -10,6 +10,9 @@ use crate::syntax::scope::LimitExceeded;
 use crate::syntax::token::{Fixed, Token};
 use crate::text::number::Number;
 
+/// The most arguments that the reference has registers for.
+const MAX_ARGUMENTS: usize = 254;
+
 /// How tightly an operator binds, loosest first.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Precedence {
@@ -264,6 +267,9 @@ impl Parser<'_> {
                 } else {
                     self.expression_list()?
                 };
+                if arguments.len() > MAX_ARGUMENTS {
+                    return Err(self.error("function or expression needs too many registers"));
+                }
                 self.expect_closing(Fixed::CloseParen, Fixed::OpenParen, line)?;
                 if let Some(&last) = self.chunk[arguments].last() {
                     self.settle(last);

@@ -40,8 +40,9 @@ impl Parser<'_> {
             if self.at(Fixed::DoubleColon) {
                 self.labels(first)?;
             } else if !self.eat(Fixed::Semicolon)? {
+                let start = self.line();
                 let (statement, line) = self.nested(Self::statement)?;
-                self.add_statement(statement, line);
+                self.add_statement(statement, start, line);
             }
         }
         Ok(List::append(&mut self.chunk.statement_lists, self.open_statements.drain(start..)))
@@ -52,10 +53,11 @@ impl Parser<'_> {
         StmtId::new(self.chunk.statements.len())
     }
 
-    fn add_statement(&mut self, statement: Stmt, line: u32) {
+    fn add_statement(&mut self, statement: Stmt, start: u32, line: u32) {
         self.open_statements.push(self.next_statement());
         self.chunk.statements.push(statement);
         self.chunk.statement_lines.push(line);
+        self.chunk.statement_starts.push(start);
     }
 
     /// Parses one statement and gives the line for its errors.
@@ -81,10 +83,11 @@ impl Parser<'_> {
     fn if_statement(&mut self, line: u32) -> Parsed<(Stmt, u32)> {
         let mut branches = Vec::new();
         while branches.is_empty() || self.eat(Fixed::Elseif)? {
-            let condition = self.expression()?;
+            let (start, condition) = (self.previous_line, self.expression()?);
             self.expect(Fixed::Then)?;
             self.settle(condition);
-            branches.push(Branch { condition, body: self.block()? });
+            let lines = (start, self.previous_line);
+            branches.push(Branch { condition, lines, body: self.block()? });
         }
         let otherwise = if self.eat(Fixed::Else)? { self.block()? } else { Block::default() };
         self.expect_closing(Fixed::End, Fixed::If, line)?;
@@ -269,6 +272,9 @@ impl Parser<'_> {
             if !self.eat(Fixed::Comma)? {
                 break;
             }
+            if targets.len() > super::MAX_NESTING {
+                return Err(self.rule_error("C stack overflow".to_owned()));
+            }
             expression = self.call_or_place()?;
         }
         self.expect(Fixed::Assign)?;
@@ -353,7 +359,7 @@ impl Parser<'_> {
             if self.eat(Fixed::DoubleColon)? {
                 let name = self.name()?;
                 self.expect(Fixed::DoubleColon)?;
-                self.add_statement(Stmt::Label(LabelId::new(self.chunk.labels.len())), line);
+                self.add_statement(Stmt::Label(LabelId::new(self.chunk.labels.len())), line, line);
                 self.chunk.labels.push(Label { name, line });
             } else if !self.eat(Fixed::Semicolon)? {
                 break;

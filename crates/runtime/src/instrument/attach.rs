@@ -1,0 +1,175 @@
+//! Attaching and detaching tools, and the list of prototypes that this goes through.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
+
+use porcini_heap::internal::{HoldsWeakly, Phase};
+use porcini_heap::{Cx, Gc, Root, Trace, Tracer};
+use porcini_macros::HeapType;
+
+use super::locations::{self, Found};
+use crate::bytecode::{Installed, Timing};
+use crate::machine::Vm;
+use crate::machine::probes::Arrival;
+use crate::{Filter, Probe, Prototype, Scope, SourceTag, Tool};
+
+/// A tool that is attached. It stays so until this is passed to [`Scope::detach`].
+pub struct Binding(Rc<Attached>);
+
+pub(crate) struct Attached {
+    pub tool: Rc<dyn Tool>,
+    pub filter: Filter,
+    /// Whether it is hearing an event.
+    pub is_busy: Cell<bool>,
+}
+
+/// The tools of one context.
+#[derive(Default)]
+pub(crate) struct Instruments {
+    /// In the order in which they were attached.
+    pub attached: RefCell<Vec<Rc<Attached>>>,
+    pub has_tools: Cell<bool>,
+    /// How control has come to the instruction that runs next, if that has probes.
+    pub arrival: Cell<Arrival>,
+    installed: Cell<u64>,
+    registry: OnceCell<Root>,
+}
+
+/// Every prototype, held weakly, oldest first.
+#[derive(HeapType)]
+#[heap(unsafe(holds_weakly))]
+struct Registry<'gc>(RefCell<Vec<Gc<'gc, Prototype<'gc>>>>);
+
+// SAFETY: prototypes are born old, so only marking needs them, and it defers them.
+unsafe impl Trace for Registry<'_> {
+    fn trace(&mut self, tracer: &mut Tracer) {
+        tracer.defer_weak();
+    }
+}
+
+// SAFETY: the dead are dropped.
+unsafe impl HoldsWeakly for Registry<'_> {
+    fn clear_dead(&mut self, tracer: &mut Tracer, phase: Phase) {
+        if phase == Phase::Final {
+            self.0.get_mut().retain_mut(|prototype| !tracer.any_dead(prototype));
+        }
+    }
+}
+
+impl Instruments {
+    fn registry<'gc>(&self, cx: Cx<'gc>) -> Gc<'gc, Registry<'gc>> {
+        let new = || cx.root(Gc::tenured(cx, Registry(RefCell::default())));
+        self.registry.get_or_init(new).get(cx).cast().expect("it was made here")
+    }
+
+    fn interested_in(&self, prototype: &Prototype<'_>) -> Vec<Rc<Attached>> {
+        self.attached.borrow().iter().filter(|it| it.filter.accepts(prototype)).cloned().collect()
+    }
+
+    /// Notes a new prototype, and offers its locations to the tools.
+    pub fn register<'gc>(&self, cx: Cx<'gc>, prototype: Gc<'gc, Prototype<'gc>>) {
+        self.registry(cx).0.borrow_mut().push(prototype);
+        self.interested_in(&prototype).iter().for_each(|owner| self.offer(cx, owner, prototype));
+    }
+
+    /// Tells the tools that all of a source has been registered.
+    pub fn announce<'gc>(&self, cx: Cx<'gc>, outermost: Gc<'gc, Prototype<'gc>>) {
+        self.interested_in(&outermost).iter().for_each(|it| it.tool.source_loaded(cx, outermost));
+    }
+
+    fn offer<'gc>(&self, cx: Cx<'gc>, owner: &Rc<Attached>, prototype: Gc<'gc, Prototype<'gc>>) {
+        let before = self.installed.get();
+        for found in locations::find(prototype, &owner.filter.tags) {
+            if owner.filter.accepts_line(found.location.line)
+                && let Some(probe) = owner.tool.probe(cx, &found.location)
+            {
+                self.install(owner, &found, probe);
+            }
+        }
+        if self.installed.get() != before {
+            Prototype::note_probes(prototype, cx);
+        }
+    }
+
+    fn install(&self, owner: &Rc<Attached>, found: &Found<'_>, probe: Probe) {
+        let (location, entry) = (found.location, [(found.index, Timing::Before)]);
+        let decides = |(_, timing): &&(usize, Timing)| *timing == Timing::Decided;
+        let points: Vec<_> = match probe {
+            Probe::Listen(_) => found.points.iter().collect(),
+            Probe::CountOutcomes(_) => found.points.iter().filter(decides).collect(),
+            _ if location.tag == SourceTag::Line => found.points.iter().collect(),
+            Probe::CountDown(..) if !found.can_stop => Vec::new(),
+            Probe::Count(_) | Probe::CountDown(..) => entry.iter().collect(),
+        };
+        for (index, timing) in points {
+            self.installed.update(|count| count + 1);
+            let installed = Installed {
+                key: (rank(timing, location.tag), self.installed.get()),
+                owner: owner.clone(),
+                probe: probe.clone(),
+                timing: timing.clone(),
+                tag: location.tag,
+                line: location.line,
+                variable: found.variable,
+            };
+            match location.prototype.bytecode() {
+                Some(code) => code.install(*index, installed),
+                None => location.prototype.probes.borrow_mut().push(Rc::new(installed)),
+            }
+        }
+    }
+}
+
+/// What has ended comes before what begins, and of that the outer before the inner.
+fn rank(timing: &Timing, tag: SourceTag) -> u8 {
+    match (timing, tag) {
+        (Timing::After(_), SourceTag::WriteVariable) => 1,
+        (Timing::After(_), _) => 0,
+        (Timing::Leaving | Timing::Decided, _) => 9,
+        (_, SourceTag::Function) => 2,
+        (_, SourceTag::Block) => 3,
+        (_, SourceTag::Line) => 4,
+        (_, SourceTag::Statement | SourceTag::Custom(_)) => 5,
+        (_, SourceTag::ReadVariable) => 6,
+        _ => 7,
+    }
+}
+
+impl Scope<'_> {
+    /// Offers a tool the locations that pass a filter, now and as code is loaded. Its probes take
+    /// effect at once, in running frames too.
+    pub fn attach(&mut self, filter: Filter, tool: Rc<dyn Tool>) -> Binding {
+        let owner = Rc::new(Attached { tool, filter, is_busy: Cell::new(false) });
+        self.with(|cx| {
+            let instruments = &Vm::of(cx).instruments;
+            let mut prototypes = instruments.registry(cx).0.borrow().clone();
+            prototypes.retain(|prototype| owner.filter.accepts(prototype));
+            instruments.attached.borrow_mut().push(owner.clone());
+            instruments.has_tools.set(true);
+            // The functions of a source are made together, and the outermost last.
+            for source in prototypes.chunk_by(|a, b| Rc::ptr_eq(&a.source, &b.source)) {
+                source.iter().for_each(|&prototype| instruments.offer(cx, &owner, prototype));
+                if let Some(&outermost) = source.last().filter(|it| it.bytecode().is_some()) {
+                    owner.tool.source_loaded(cx, outermost);
+                }
+            }
+        });
+        Binding(owner)
+    }
+
+    /// Removes a tool's probes. The code that had them is compiled again without.
+    pub fn detach(&mut self, Binding(owner): Binding) {
+        self.with(|cx| {
+            let instruments = &Vm::of(cx).instruments;
+            instruments.attached.borrow_mut().retain(|other| !Rc::ptr_eq(other, &owner));
+            instruments.has_tools.set(!instruments.attached.borrow().is_empty());
+            let prototypes = instruments.registry(cx).0.borrow().clone();
+            for prototype in prototypes {
+                prototype.probes.borrow_mut().retain(|probe| !Rc::ptr_eq(&probe.owner, &owner));
+                if prototype.bytecode().is_none_or(|code| code.remove_probes(&owner)) {
+                    Prototype::note_probes(prototype, cx);
+                }
+            }
+        });
+    }
+}

@@ -1,0 +1,276 @@
+//! Fires probes. The interpreter comes here in place of an instruction that has any, and runs that
+//! instruction afterwards.
+
+use std::rc::Rc;
+
+use porcini_heap::{Capture, Gc, IntoValue, Root, Value, Values};
+use smallvec::SmallVec;
+
+use super::Vm;
+use super::calls::control;
+use super::frames::{Cursor, Marker};
+use crate::bytecode::{Bytecode, Decoded, Effect, Inline, Installed, Operand, Timing, opcode};
+use crate::instrument::{Attached, Place};
+use crate::{
+    Event, EventKind, Function, InstructionSet, Probe, Prototype, Result, Scope, SourceTag,
+};
+
+type Callee = Gc<'static, Function<'static>>;
+type List = SmallVec<[Value<'static>; 8]>;
+
+/// How control has come to an instruction with probes.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Arrival {
+    /// By no jump, or by one that no probe cares about.
+    #[default]
+    Plain,
+    /// By a jump from the instruction with this index.
+    Jump(usize),
+    /// From compiled code that has fired them.
+    Served,
+}
+
+/// What a variable holds, given what its register does.
+pub(super) fn contents(vm: &Vm, register: Value<'static>) -> Value<'static> {
+    register.cast::<Gc<Capture>>().map_or(register, |cell| cell.get(vm.cx()))
+}
+
+/// The guest values among some, with lists spread.
+pub(super) fn visible(vm: &Vm, values: impl IntoIterator<Item = Value<'static>>) -> List {
+    let mut list = List::new();
+    for values in values.into_iter().filter_map(|value| contents(vm, value).cast::<Values>()) {
+        list.extend(
+            values.as_slice().iter().filter(|it| it.cast::<Gc<Prototype>>().is_none()).copied(),
+        );
+    }
+    list
+}
+
+impl Cursor {
+    fn read(self, operand: Operand<'static>) -> Value<'static> {
+        match operand {
+            // SAFETY: callers ask only for registers that hold a value.
+            Operand::Register(register) => unsafe { *self.frame.add(register) },
+            Operand::Constant(value) => value,
+        }
+    }
+}
+
+impl Vm {
+    /// Serves the probes of an instruction and runs it. Gives what the dispatch loop runs next.
+    #[inline(never)]
+    pub(super) fn probe(&self, cursor: Cursor, set: &'static InstructionSet) -> Cursor {
+        let (prototype, index) = (cursor.function().prototype(), cursor.index());
+        let code = prototype.as_ref().bytecode().expect("only bytecode runs");
+        let arrival = self.instruments.arrival.take();
+        let (mut done, mut is_watched) = ((0, 0), false);
+        // A listener may add and remove probes, so each is looked up afresh.
+        let next = |done| code.probes_at(index).iter().find(|probe| probe.key > done).cloned();
+        while let Some(probe) = next(done) {
+            done = probe.key;
+            let is_due = match (&probe.timing, arrival) {
+                (Timing::Decided | Timing::Watch, _) => {
+                    is_watched = true;
+                    false
+                }
+                (_, Arrival::Served) | (Timing::After(_), Arrival::Jump(_)) => false,
+                (Timing::Arriving(jumps, _), Arrival::Jump(from)) => jumps.contains(&from),
+                (&Timing::Arriving(_, by_falling), _) => by_falling,
+                _ => true,
+            };
+            if probe.inline() == Inline::Leave && code.count_departure() {
+                Prototype::discard_code(prototype, self.cx());
+            }
+            if is_due && let Err(_) = self.fire(cursor, code, &probe, None) {
+                return self.throw_from(cursor);
+            }
+        }
+        // SAFETY: it is the instruction's own opcode, and this is the top frame.
+        let next = unsafe { self.execute(cursor, code.opcode(index), set) };
+        if is_watched && next.frame == cursor.frame {
+            self.follow(cursor, next, code)
+        } else {
+            next
+        }
+    }
+
+    /// # Safety
+    /// As for the handler of that opcode.
+    unsafe fn execute(&self, cursor: Cursor, opcode: u16, set: &'static InstructionSet) -> Cursor {
+        macro_rules! dispatch {
+            ($($control:literal)*) => {
+                match opcode {
+                    $($control => control::<$control>(self, cursor, set),)*
+                    _ => (set.operation(opcode).run)(self, cursor),
+                }
+            };
+        }
+        const { assert!(opcode::SPREAD_TAIL_CALL == 17) };
+        // SAFETY: the caller's contract.
+        unsafe { dispatch!(1 2 3 4 5 6 8 9 10 11 12 13 14 15 16 17) }
+    }
+
+    /// Looks at where an instruction has led, for the probes that depend on that.
+    fn follow(&self, cursor: Cursor, next: Cursor, code: &Bytecode<'static>) -> Cursor {
+        let index = code.index_of(cursor.instruction());
+        let (decoded, leads_to) = (code.decode(index), |to| next.pc == &code.instructions()[to]);
+        let has_jumped = decoded.jump_target().is_some_and(leads_to);
+        if let Decoded::Operation { effect: Effect::Branch { when, .. }, next: after, .. } = decoded
+            && (has_jumped || leads_to(after))
+        {
+            let is_decided = |probe: &&Rc<Installed>| probe.timing == Timing::Decided;
+            let probes: SmallVec<[_; 2]> =
+                code.probes_at(index).iter().filter(is_decided).cloned().collect();
+            let truth = Some(has_jumped == when);
+            if probes.iter().any(|probe| self.fire(cursor, code, probe, truth).is_err()) {
+                return self.throw_from(cursor);
+            }
+        }
+        // Compiled code that a back edge has entered may have left here by itself.
+        if has_jumped
+            && next.opcode() == opcode::PROBE
+            && self.instruments.arrival.get() == Arrival::Plain
+        {
+            self.instruments.arrival.set(Arrival::Jump(index));
+        }
+        next
+    }
+
+    fn fire(
+        &self,
+        mut cursor: Cursor,
+        code: &Bytecode<'static>,
+        probe: &Installed,
+        truth: Option<bool>,
+    ) -> Result<()> {
+        let Some(key) = probe.count(truth) else { return Ok(()) };
+        if let Timing::After(ended) = probe.timing {
+            cursor.pc = &code.instructions()[ended];
+        }
+        let decoded = code.decode(code.index_of(cursor.instruction()));
+        let (window, has_ended) =
+            (cursor.instruction().window(), matches!(probe.timing, Timing::After(_)));
+        let in_use = match &decoded {
+            _ if has_ended => decoded.written().map(Operand::Register).into_iter().collect(),
+            _ if probe.tag == SourceTag::Function && probe.timing == Timing::Leaving => {
+                decoded.operands()
+            }
+            Decoded::Call { parts, .. } => parts.clone(),
+            _ if probe.tag == SourceTag::Expression => decoded.operands(),
+            _ => SmallVec::new(),
+        };
+        let read = |&operand: &Operand<'static>| cursor.read(operand);
+        let values = match (probe.variable, probe.tag, &probe.timing) {
+            (Some(Place::Register(at)), ..) => visible(self, [read(&Operand::Register(at))]),
+            (Some(Place::Outer(at)), ..) => {
+                visible(self, [Function::capture(cursor.function(), at).into_value()])
+            }
+            (_, _, Timing::Decided) => truth.map(Value::bool).into_iter().collect(),
+            (_, SourceTag::Function, Timing::Before) => {
+                let prototype = cursor.function().prototype();
+                let count = prototype.parameters() + usize::from(prototype.signature.variadic);
+                visible(self, (0..count).map(|at| read(&Operand::Register(at))))
+            }
+            (_, SourceTag::Function | SourceTag::Call | SourceTag::Expression, _) => {
+                visible(self, in_use.iter().map(read))
+            }
+            _ => List::new(),
+        };
+        let is_beyond = |it: &&Operand| matches!(it, Operand::Register(at) if *at >= window);
+        let (event, in_flight) = (self.event(probe, key, &values), in_use.iter().filter(is_beyond));
+        self.parking(cursor, in_flight.count(), || self.tell(&probe.owner, cursor, None, &event))
+    }
+
+    fn list(&self, values: &[Value<'static>]) -> Option<Root> {
+        (!values.is_empty()).then(|| self.cx().root(Values::from_slice(self.cx(), values)))
+    }
+
+    fn event(&self, probe: &Installed, key: usize, values: &[Value<'static>]) -> Event {
+        let kind = match probe.timing {
+            Timing::Leaving | Timing::After(_) | Timing::Decided => EventKind::Return,
+            _ => EventKind::Enter,
+        };
+        Event { kind, tag: probe.tag, line: probe.line, key, values: self.list(values) }
+    }
+
+    /// Tells a tool of an event in the top frame, or in a native function that this has called.
+    fn tell(
+        &self,
+        owner: &Attached,
+        top: Cursor,
+        native: Option<&Root>,
+        event: &Event,
+    ) -> Result<()> {
+        if owner.is_busy.replace(true) {
+            return Ok(());
+        }
+        let native = native.and_then(|native| native.get(self.cx()).cast::<Callee>());
+        let top = native.map_or(top, |it| self.push_marker(top, Marker::Host, Some(it.raw())));
+        let mut scope = Scope::new(self, self.push_marker(top, Marker::Tool, None));
+        let outcome = owner.tool.event(&mut scope, event);
+        owner.is_busy.set(false);
+        outcome
+    }
+
+    /// Fires the probes of a native function as it starts or ends, and gives the values back.
+    #[cold]
+    pub(super) fn probe_native(
+        &self,
+        (caller, in_flight): (Cursor, usize),
+        native: Callee,
+        timing: Timing,
+        values: &[Value<'static>],
+    ) -> Result<Value<'static>> {
+        let (cx, prototype) = (self.cx(), native.prototype());
+        let (native, kept) = (cx.root(native), cx.root(Values::from_slice(cx, values)));
+        if !self.is_part_of_builtin(caller, &prototype) {
+            let probes = prototype.probes.borrow().clone();
+            self.parking(caller, in_flight, || {
+                probes.iter().filter(|probe| probe.timing == timing).try_for_each(|probe| {
+                    let Some(key) = probe.count(None) else { return Ok(()) };
+                    let event = Event { values: Some(kept.clone()), ..self.event(probe, key, &[]) };
+                    self.tell(&probe.owner, caller, Some(&native), &event)
+                })
+            })?;
+        }
+        Ok(kept.get(cx))
+    }
+
+    /// Tells the tools that want it of an error, a yield or a resumption, and gives the values back.
+    #[cold]
+    pub(crate) fn broadcast(
+        &self,
+        top: Cursor,
+        native: Option<Callee>,
+        kind: EventKind,
+        values: Value<'static>,
+    ) -> Result<Value<'static>> {
+        let (native, values) = (native.map(|it| self.cx().root(it)), self.cx().root(values));
+        let event = Event { kind, tag: SourceTag::Function, line: 0, key: 0, values: Some(values) };
+        let attached = self.instruments.attached.borrow().clone();
+        for owner in attached {
+            if if kind == EventKind::Error { owner.filter.errors } else { owner.filter.coroutines }
+            {
+                self.tell(&owner, top, native.as_ref(), &event)?;
+            }
+        }
+        Ok(event.values(self.cx()).into_value())
+    }
+}
+
+impl Installed {
+    /// Does the probe's counting, and gives the key of the event that its tool is to hear, if any.
+    #[inline]
+    fn count(&self, truth: Option<bool>) -> Option<usize> {
+        match &self.probe {
+            &Probe::Listen(key) => return (!self.owner.is_busy.get()).then_some(key),
+            Probe::Count(counter) => counter.add(1),
+            Probe::CountOutcomes(counters) => counters[usize::from(truth?)].add(1),
+            Probe::CountDown(counter, amount) => {
+                counter.add(-i64::from(*amount));
+                return (counter.get() <= 0).then_some(0);
+            }
+        }
+        None
+    }
+}
