@@ -342,3 +342,40 @@ fn lox_keeps_globals_between_lines_and_past_errors() {
     assert_eq!((run.status, &*run.output), (0, "1\n"));
     assert!(run.errors.starts_with("Undefined variable 'late'.\n"), "{run:?}");
 }
+
+#[test]
+fn a_limit_that_is_passed_is_named() {
+    let sandbox = Sandbox::with(&[("loop.lox", "print 1;\nwhile (true) {}")]);
+    let endless = "io.write('before') kept = setmetatable({}, { __gc = print }) \
+        while true do pcall(function() kept = { kept } end) end";
+    for (option, name) in
+        [("--max-memory=2M", "memory"), ("--timeout=100ms", "time"), ("--max-work=99", "work")]
+    {
+        let run = sandbox.run(&[option, "lua", "-e", endless]);
+        let run = run.failed(&format!("(command line):1: the {name} limit was passed\n"));
+        assert_eq!(run.output, "before");
+    }
+    let errors = "the work limit was passed\n[line 2] in script\n".into();
+    assert_eq!(
+        sandbox.run(&["--max-work=99", "loop.lox"]),
+        Run { status: 70, output: "1\n".into(), errors }
+    );
+    assert_eq!(sandbox.run(&["--timeout=soon", "loop.lox"]).status, 2);
+}
+
+#[test]
+fn a_sandboxed_program_keeps_only_its_standard_streams() {
+    let sandbox = Sandbox::with(&[
+        ("a.lua", "for line in io.lines() do print(line) end io.open('new', 'w')"),
+        ("in", "x"),
+    ]);
+    let run = sandbox.feed(&["--sandbox", "a.lua"], "in");
+    assert_eq!(run.failed("a.lua:1: 'open' is denied: no permission for files").output, "x\n");
+    assert!(!sandbox.0.path().join("new").exists());
+}
+
+#[test]
+fn completions_list_the_options() {
+    let run = Sandbox::with(&[]).run(&["--completions", "bash"]);
+    assert!(run.status == 0 && run.output.contains("--max-memory"), "{run:?}");
+}

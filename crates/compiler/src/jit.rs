@@ -52,9 +52,9 @@ fn add(counter: &Cell<u64>, amount: u64) {
 }
 
 impl Jit {
-    pub fn new() -> std::io::Result<Self> {
+    pub fn new(stack_bytes: usize) -> std::io::Result<Self> {
         Ok(Self {
-            stack: Rc::new(NativeStack::new()?),
+            stack: Rc::new(NativeStack::new(stack_bytes)?),
             cache: Rc::default(),
             worker: OnceCell::new(),
             foreground: RefCell::default(),

@@ -23,8 +23,8 @@ mod specialize;
 use porcini_runtime::internal::Compiler;
 
 /// A compiler for one context, unless the system refuses it a stack.
-pub fn new() -> Option<Box<dyn Compiler>> {
-    Some(Box::new(jit::Jit::new().ok()?))
+pub fn new(stack_bytes: usize) -> Option<Box<dyn Compiler>> {
+    Some(Box::new(jit::Jit::new(stack_bytes).ok()?))
 }
 
 /// Why a compilation did not finish. The code goes on in the interpreter.

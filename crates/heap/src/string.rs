@@ -75,16 +75,26 @@ impl Str {
     /// A string with these bytes.
     #[inline]
     pub fn new<'gc>(cx: Cx<'gc>, bytes: impl AsRef<[u8]>) -> Gc<'gc, Str> {
-        Self::concat(cx, &[bytes.as_ref()]).unwrap_or_else(|error| error.abort())
+        Self::join(cx, &[bytes.as_ref()], false).unwrap_or_else(|error| error.abort())
     }
 
     /// The parts, one after another.
     #[inline]
     pub fn concat<'gc>(cx: Cx<'gc>, parts: &[&[u8]]) -> Result<Gc<'gc, Str>, OutOfMemory> {
+        Self::join(cx, parts, true)
+    }
+
+    #[inline]
+    fn join<'gc>(
+        cx: Cx<'gc>,
+        parts: &[&[u8]],
+        heeds_limit: bool,
+    ) -> Result<Gc<'gc, Str>, OutOfMemory> {
         let length = parts.iter().try_fold(0usize, |sum, part| sum.checked_add(part.len()));
         match length.filter(|&length| isize::try_from(length).is_ok()).ok_or(OutOfMemory)? {
             0 => Ok(Symbol::new(cx, "").0),
             1 => Ok(Symbol::of_byte(cx, parts.iter().copied().flatten().sum()).0),
+            length if heeds_limit && cx.has_room(length).is_err() => Err(OutOfMemory),
             length => Self::allocate(cx, parts, length, false),
         }
     }

@@ -7,7 +7,8 @@ use syn::punctuated::Punctuated;
 use syn::{Attribute, Ident, Path, Result, Token, Visibility};
 
 /// The operations that every set includes, because the tree builder emits them.
-const BUILT_IN: [&str; 11] = [
+const BUILT_IN: [&str; 12] = [
+    "Spend",
     "NewCapture",
     "ReadCapture",
     "WriteCapture",

@@ -5,6 +5,7 @@
 
 mod derive_staged;
 mod derive_trace;
+mod host;
 mod instruction_set;
 mod item;
 mod library;
@@ -86,6 +87,22 @@ pub fn derive_trace(item: TokenStream) -> TokenStream {
 #[proc_macro_derive(HeapType, attributes(heap))]
 pub fn derive_heap_type(item: TokenStream) -> TokenStream {
     expand(syn::parse(item).and_then(|item| derive_trace::heap_type(&item)))
+}
+
+/// Makes a type's values objects of the guest's, whose fields are its `pub` fields.
+///
+/// A field takes `#[host(skip)]`, `#[host(read_only)]` or `#[host(name = "...")]`, and the type the last.
+#[proc_macro_derive(HostObject, attributes(host))]
+pub fn derive_host_object(item: TokenStream) -> TokenStream {
+    expand(syn::parse(item).and_then(|item| host::derive(&item)))
+}
+
+/// Gives the guest the `pub` methods of one `impl` of a host object.
+///
+/// A method takes `#[host(skip)]` or `#[host(name = "...")]`.
+#[proc_macro_attribute]
+pub fn host_methods(_: TokenStream, item: TokenStream) -> TokenStream {
+    expand(syn::parse(item).and_then(host::methods))
 }
 
 #[doc(hidden)]

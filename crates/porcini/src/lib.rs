@@ -3,6 +3,10 @@
 //! A language is a parser that builds a [`Tree`] of [`operation`]s, and a library of [`Function`]s.
 //! In the manual, `docs/guide.md` builds one step by step.
 
+extern crate self as porcini;
+
+#[cfg(feature = "embed")]
+pub mod embed;
 #[cfg(feature = "launcher")]
 mod launcher;
 pub mod testing;
@@ -36,12 +40,14 @@ pub use porcini_runtime::{
     Binding, Counter, Entered, Event, EventKind, Filter, Local, LocalKind, Location, Probe,
     SourceTag, Stack, Thread, Tool, Unwind,
 };
+pub use porcini_runtime::{Limit, Limits, Modules, Permission, running};
 
 /// A new context. It compiles hot code if the options say so and this build has a compiler.
 pub fn context(options: Options) -> Context {
     #[cfg(all(feature = "jit", target_arch = "x86_64", target_os = "linux"))]
     if options.jit {
-        return Context::with_compiler(options, porcini_compiler::new());
+        let compiler = porcini_compiler::new(options.limits.stack_bytes());
+        return Context::with_compiler(options, compiler);
     }
     Context::with_compiler(options, None)
 }

@@ -1,6 +1,7 @@
 //! Contexts, and the scope through which Rust code calls the guest.
 
 use std::io;
+use std::sync::atomic::Ordering;
 
 use porcini_heap::{Collection, Cx, Heap, IntoValue, Root, Value, Values};
 
@@ -9,7 +10,9 @@ use crate::machine::Vm;
 use crate::machine::frames::Cursor;
 use crate::machine::interrupt::Interrupter;
 use crate::machine::tier::Compiler;
-use crate::{Counters, Error, Failure, Frame, Language, Options, Result, Runtime, Source, Thrown};
+use crate::{
+    Counters, Error, Failure, Frame, Language, Limits, Options, Result, Runtime, Source, Thrown,
+};
 
 /// One heap with the machine that runs on it. Contexts share nothing.
 pub struct Context(Box<Vm>);
@@ -21,9 +24,31 @@ impl Context {
         Self(Vm::new(options, compiler))
     }
 
-    /// Runs Rust code that may call the guest.
+    /// Runs Rust code that may call the guest. The limits on time and work cover all of it.
     pub fn run<R>(&mut self, action: impl FnOnce(&mut Scope<'_>) -> R) -> R {
-        action(&mut Scope::new(&self.0, self.0.bottom_frame()))
+        struct Run<'a>(&'a Vm);
+        impl Drop for Run<'_> {
+            fn drop(&mut self) {
+                self.0.end_run();
+            }
+        }
+        // SAFETY: the guard ends it.
+        unsafe { self.0.start_run(&self.0.options.limits) };
+        let run = Run(&self.0);
+        action(&mut Scope::new(run.0, run.0.bottom_frame()))
+    }
+
+    /// # Safety
+    /// The scope must not outlive the context, and nothing else may run the context meanwhile.
+    #[doc(hidden)]
+    pub unsafe fn outermost_scope(&mut self) -> Scope<'static> {
+        // SAFETY: the caller's contract. The machine never moves.
+        unsafe { Scope::new(&self.0, self.0.bottom_frame()).unbounded() }
+    }
+
+    /// Whether a panic has passed through its guest's frames, so that it refuses to run again.
+    pub fn is_poisoned(&self) -> bool {
+        self.0.is_poisoned.get()
     }
 
     /// What it has done so far.
@@ -76,8 +101,67 @@ impl<'vm> Scope<'vm> {
         prepare: impl for<'gc> FnOnce(Cx<'gc>) -> Result<(Value<'gc>, Values<'gc>)>,
     ) -> Result<Root> {
         let (callee, arguments) = prepare(self.vm.cx())?;
-        let results = self.vm.call_from_host(self.host, rebrand(callee), arguments.as_slice())?;
+        let results = self.call_value(callee, arguments)?;
         Ok(self.vm.cx().root(results))
+    }
+
+    /// As [`Scope::call`], and shows the results to `finish` without making a handle. It gives
+    /// nothing if `prepare` does.
+    #[inline]
+    pub fn call_then<R>(
+        &mut self,
+        prepare: impl for<'gc> FnOnce(Cx<'gc>) -> Option<(Value<'gc>, Values<'gc>)>,
+        finish: impl for<'gc> FnOnce(Cx<'gc>, Values<'gc>) -> R,
+    ) -> Option<Result<R>> {
+        let (callee, arguments) = prepare(self.vm.cx())?;
+        let results = self.call_value(callee, arguments);
+        Some(results.map(|results| finish(self.vm.cx(), results.cast().unwrap_or(Values::NONE))))
+    }
+
+    #[inline]
+    fn call_value(
+        &mut self,
+        callee: Value<'static>,
+        arguments: Values<'static>,
+    ) -> Result<Value<'static>> {
+        let results = self.vm.call_from_host(self.host, callee, arguments.as_slice())?;
+        // What was told to stop may have given up, and the guest may have met no safepoint since.
+        if self.vm.interrupter.stop_flag().load(Ordering::Relaxed) {
+            self.vm.check_interrupt()?;
+        }
+        Ok(results)
+    }
+
+    /// The context's options.
+    #[inline]
+    pub fn options(&self) -> &Options {
+        &self.vm.options
+    }
+
+    /// # Safety
+    /// The copy must not outlive this, and this must not be used meanwhile.
+    #[doc(hidden)]
+    pub unsafe fn unbounded(&mut self) -> Scope<'static> {
+        // SAFETY: the caller's contract.
+        Scope { vm: unsafe { &*std::ptr::from_ref(self.vm) }, host: self.host }
+    }
+
+    /// # Safety
+    /// `end_run` must follow on this thread, before the context is dropped or starts another run.
+    /// Runs must nest.
+    #[doc(hidden)]
+    #[inline]
+    pub unsafe fn start_run(&self, limits: &Limits) {
+        // SAFETY: the caller's contract.
+        unsafe { self.vm.start_run(limits) }
+    }
+
+    /// # Safety
+    /// The context's run must be the innermost on this thread.
+    #[doc(hidden)]
+    #[inline]
+    pub unsafe fn end_run(&self) {
+        self.vm.end_run();
     }
 
     /// Takes the error that a [`Thrown`] stands for, so that it goes no further.

@@ -10,7 +10,10 @@ use porcini_macros::Staged;
 
 use crate::machine::Vm;
 use crate::machine::interrupt::Interrupter;
-use crate::{Console, Coroutine, Failure, Function, Language, Source, SyntaxError};
+use crate::{
+    Console, Coroutine, Failure, Function, Language, Limit, Options, Permission, Source,
+    SyntaxError,
+};
 
 /// The result of anything that a guest error can end.
 pub type Result<T, E = Thrown> = std::result::Result<T, E>;
@@ -76,7 +79,8 @@ pub trait Runtime<'gc>: Copy {
         self.blame(Subject::None, message)
     }
 
-    /// Turns a refused allocation into an error that the guest can catch.
+    /// Turns a refused allocation into an error that the guest can catch or, under a limit on memory,
+    /// into an abort.
     fn check<T>(self, allocation: Result<T, OutOfMemory>) -> Result<T>;
 
     /// Ends the guest's run. No guest handler runs, and the host gets the reason.
@@ -117,12 +121,28 @@ pub trait Runtime<'gc>: Copy {
     }
 
     /// The languages whose source a guest may evaluate, from [`Options::languages`](crate::Options::languages).
-    fn languages(self) -> &'gc [&'static Language];
+    fn languages(self) -> &'gc [&'static Language] {
+        &self.options().languages
+    }
 
     /// The one of [`Runtime::languages`] that has an id.
     fn language(self, id: &str) -> Option<&'static Language> {
         self.languages().iter().copied().find(|language| language.id == id)
     }
+
+    /// The context's options.
+    fn options(self) -> &'gc Options;
+
+    /// Whether the guest has a permission.
+    fn permits(self, permission: Permission) -> bool {
+        self.options().permissions.contains(&permission)
+    }
+
+    /// What is left of the limit on work, if there is one.
+    fn work_left(self) -> Option<u64>;
+
+    /// Takes an error that Rust code has just raised, before any frame has seen it.
+    fn take_failure(self, thrown: Thrown) -> Failure;
 
     /// Runs a language's [`set_up`](Language::set_up), unless it has run in this context.
     fn set_up(self, language: &'static Language);
@@ -149,6 +169,10 @@ impl<'gc> Runtime<'gc> for Cx<'gc> {
     #[inline]
     fn check<T>(self, allocation: Result<T, OutOfMemory>) -> Result<T> {
         allocation.map_err(|OutOfMemory| {
+            if self.options().limits.memory.is_some() {
+                self.heap().check_limit_soon();
+                return self.abort(Limit::Memory);
+            }
             self.request_full_collection();
             self.throw(porcini_heap::Str::new(self, "not enough memory"))
         })
@@ -204,8 +228,25 @@ impl<'gc> Runtime<'gc> for Cx<'gc> {
         &Vm::of(self).front.console
     }
 
-    fn languages(self) -> &'gc [&'static Language] {
-        &Vm::of(self).options.languages
+    fn options(self) -> &'gc Options {
+        &Vm::of(self).options
+    }
+
+    fn work_left(self) -> Option<u64> {
+        Vm::of(self).work_left()
+    }
+
+    fn take_failure(self, _: Thrown) -> Failure {
+        let vm = Vm::of(self);
+        vm.failure(&match vm.pending.take().expect("the error has been caught already") {
+            Pending::Fault(fault, _) => {
+                Error::Thrown(self.root(porcini_heap::Str::new(self, fault.message)))
+            }
+            Pending::Raised(error) | Pending::Filtered(error) | Pending::Unwinding(error) => {
+                Error::Thrown(error)
+            }
+            Pending::Abort(reason) => Error::Aborted(reason),
+        })
     }
 
     fn set_up(self, language: &'static Language) {

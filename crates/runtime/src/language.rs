@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::{fmt, io};
 
-use porcini_heap::{Cx, Gc, IntoValue, Str, Value};
+use porcini_heap::{Cx, Gc, IntoValue, Str, Symbol, Value};
 use rustc_hash::FxHashMap;
 
 use crate::bytecode::{FIRST_OPERATION, HANDLERS_PER_OPERATION};
@@ -35,6 +35,16 @@ pub struct Language {
     pub set_up: fn(Cx<'_>),
     /// Turns a source into a function without parameters that runs it, and returns its value.
     pub compile: for<'gc> fn(Cx<'gc>, &Source) -> Result<Gc<'gc, Function<'gc>>, SyntaxError>,
+    /// Reads a global for the host, or gives nil. By default it reads what was exported for
+    /// [`polyglot`](crate::polyglot).
+    pub global: for<'gc> fn(Cx<'gc>, Symbol<'gc>) -> Value<'gc>,
+    /// Defines or assigns a global for the host. By default it exports the value.
+    pub set_global: for<'gc> fn(Cx<'gc>, Symbol<'gc>, Value<'gc>),
+    /// Makes the empty value that the host's collections are copied into, through [`Interop`].
+    /// Without it they become foreign objects.
+    pub new_table: Option<for<'gc> fn(Cx<'gc>) -> Value<'gc>>,
+    /// Copies a function from `compile`, so that its globals are the members of a value.
+    pub with_environment: Option<Enclose>,
     /// Writes out what it has buffered apart from the [`Console`](crate::Console), as a program ends.
     pub flush: fn(Cx<'_>) -> io::Result<()>,
     /// The text of a value in the REPL, and of one that is thrown and never caught.
@@ -51,6 +61,8 @@ pub struct Language {
     pub frames_for_fault: usize,
 }
 
+type Enclose = for<'gc> fn(Cx<'gc>, Gc<'gc, Function<'gc>>, Value<'gc>) -> Gc<'gc, Function<'gc>>;
+
 impl Language {
     /// A language with a default for everything else. It has no parser until it is given `compile`.
     pub const fn new(
@@ -66,6 +78,12 @@ impl Language {
             truth,
             set_up: |_| {},
             compile: |_, source| Err(source.section(0..0).error("this language has no parser")),
+            global: |cx, name| crate::polyglot::bindings(cx).get(cx, name.into_value()),
+            set_global: |cx, name, value| {
+                crate::polyglot::bindings(cx).insert(cx, name.into_value(), value)
+            },
+            new_table: None,
+            with_environment: None,
             flush: |_| Ok(()),
             show,
             report: None,

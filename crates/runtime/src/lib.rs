@@ -13,6 +13,7 @@ mod instrument;
 mod interop;
 mod language;
 mod library;
+mod limits;
 mod machine;
 mod operation;
 mod options;
@@ -34,12 +35,13 @@ pub use instrument::{
 };
 pub use language::{InstructionSet, Language, show};
 pub use library::{Dispatch, Library};
+pub use limits::{Limit, Limits, Permission, running};
 pub use machine::frame::{Entered, Frame, Name};
 pub use machine::inspect::{Local, LocalKind, Stack, Thread, Unwind};
 pub use machine::interrupt::Interrupter;
 pub use operation::profile::{BranchProfile, ConditionProfile, TypeProfile, ValueProfile};
 pub use operation::{Call, IntoOutcome, Operation, OperationInfo, Outcome};
-pub use options::{Counters, Options, Stress};
+pub use options::{Counters, Modules, Options, Stress};
 pub use prototype::Prototype;
 pub use tree::{BuildError, Expr, Label, Signature, Tree, Variable};
 
@@ -52,6 +54,7 @@ pub mod internal {
     pub use crate::instrument::Count;
     pub use crate::language::InstructionSet;
     pub use crate::library::{Bind, Library, Message, Receiver, register, uncached};
+    pub use crate::limits::Spend;
     pub use crate::machine::calls::control;
     pub use crate::machine::dispatch::{generic, quickened};
     pub use crate::machine::frames::Cursor;

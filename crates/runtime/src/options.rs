@@ -1,9 +1,11 @@
 //! How a context runs, and what it counts.
 
 use std::cell::Cell;
+use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use crate::Language;
+use crate::{Language, Limits, Permission, Source};
 
 /// The settings of a context.
 #[derive(Clone, Debug)]
@@ -18,6 +20,24 @@ pub struct Options {
     pub stress: Stress,
     /// The languages whose source a guest may evaluate.
     pub languages: Vec<&'static Language>,
+    /// What a guest may do beyond its context. By default, everything.
+    pub permissions: Vec<Permission>,
+    /// How much it may use. [`Context::run`](crate::Context::run) is one run.
+    pub limits: Limits,
+    /// The host's modules, which a language looks at before any files.
+    pub modules: Option<Modules>,
+}
+
+/// Finds the source of a module by its name.
+#[derive(Clone)]
+pub struct Modules(pub Arc<FindModule>);
+
+type FindModule = dyn Fn(&str) -> Option<Source> + Send + Sync;
+
+impl fmt::Debug for Modules {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Modules")
+    }
 }
 
 impl Default for Options {
@@ -28,6 +48,9 @@ impl Default for Options {
             dump_graphs: None,
             stress: Stress::default(),
             languages: Vec::new(),
+            permissions: Permission::ALL.into(),
+            limits: Limits::default(),
+            modules: None,
         }
     }
 }

@@ -15,7 +15,9 @@ mod parser;
 mod scanner;
 mod state;
 
-use porcini::{Language, Operation};
+use porcini::{Language, Operation, Value};
+
+use state::State;
 
 /// The language. Globals stay in a context from one program to the next.
 pub static LOX: Language = Language {
@@ -24,6 +26,7 @@ pub static LOX: Language = Language {
     compile: parser::parse,
     show: |cx, value| display::Shown(cx, value).to_string(),
     report: Some(errors::report),
-
+    global: |cx, name| State::of(cx).global(cx, name).map_or(Value::NIL, |global| global.get(cx)),
+    set_global: |cx, name, value| State::of(cx).define(cx, name, value),
     ..Language::new("lox", &operations::INSTRUCTIONS, operations::IsTruthy::info)
 };

@@ -28,6 +28,17 @@ pub fn compile<'gc>(cx: Cx<'gc>, source: &Source) -> Result<Gc<'gc, Function<'gc
     })
 }
 
+/// As for `load`, the first upvalue gets the environment.
+pub fn with_environment<'gc>(
+    cx: Cx<'gc>,
+    chunk: Gc<'gc, Function<'gc>>,
+    environment: Value<'gc>,
+) -> Gc<'gc, Function<'gc>> {
+    let mut upvalues = vec![Value::NIL; chunk.prototype().capture_count()];
+    upvalues.iter_mut().take(1).for_each(|first| *first = environment);
+    Function::new(cx, chunk.prototype(), &upvalues)
+}
+
 pub fn show<'gc>(cx: Cx<'gc>, value: Value<'gc>) -> String {
     let mut text = Vec::new();
     write_plainly(cx, &mut text, value);

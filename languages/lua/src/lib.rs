@@ -19,7 +19,7 @@ pub mod syntax;
 mod table;
 pub mod text;
 
-use porcini::{Language, Operation};
+use porcini::{IntoValue, Language, Object, Operation};
 
 pub use lower::compile;
 pub use state::State;
@@ -29,6 +29,10 @@ pub static LUA: Language = Language {
     name: "Lua",
     set_up: library::open,
     compile: front::compile,
+    global: |cx, name| table::get_name(cx, State::of(cx).globals, name),
+    set_global: |cx, name, value| table::set_name(cx, State::of(cx).globals, name, value),
+    new_table: Some(|cx| Object::new(cx, 0).into_value()),
+    with_environment: Some(front::with_environment),
     flush: |cx| library::io::streams(cx).finish(),
     show: front::show,
     call_handler: meta::call_handler,

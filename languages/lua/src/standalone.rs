@@ -5,7 +5,8 @@ use std::io::IsTerminal;
 use std::os::unix::ffi::OsStrExt;
 
 use porcini::{
-    Cx, Error, Exit, IntoValue, LineEditor, Object, Result, Root, Runtime, Scope, Value, Values,
+    Cx, Error, Exit, Failure, FailureKind, IntoValue, LineEditor, Object, Permission, Result, Root,
+    Runtime, Scope, Value, Values,
 };
 
 use crate::library::arguments::{Invocation, Source, list_in};
@@ -133,7 +134,9 @@ impl Session<'_, '_> {
         self.scope
             .with(|cx| set_arguments(cx, arguments, origin))
             .map_err(|thrown| self.stop(thrown))?;
-        if !command_line.ignores_environment {
+        if !command_line.ignores_environment
+            && self.scope.with(|cx| cx.permits(Permission::Environment))
+        {
             self.read_environment()?;
         }
         for action in &command_line.actions {
@@ -200,9 +203,15 @@ impl Session<'_, '_> {
     fn stop(&mut self, thrown: porcini::Thrown) -> Stop {
         match self.scope.catch(thrown) {
             Error::Thrown(error) => self.scope.with(|cx| Stop::Failed(error_text(error.get(cx)))),
-            Error::Aborted(reason) => reason
-                .downcast()
-                .map_or_else(|_| Stop::Failed("aborted".into()), |exit| Stop::Exit(*exit)),
+            abort => match self.scope.failure(&abort) {
+                Failure { kind: FailureKind::Exit(exit), .. } => Stop::Exit(exit),
+                failure => {
+                    let place = failure.trace.section().map(|place| format!("{place}: "));
+                    let message = place.unwrap_or_default() + &failure.message;
+                    self.report(&[self.program, b": ", message.as_bytes()].concat());
+                    Stop::Exit(Exit { status: 1, finalizes: false })
+                }
+            },
         }
     }
 

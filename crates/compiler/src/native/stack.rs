@@ -9,7 +9,6 @@ use std::ops::ControlFlow;
 use super::switch::{BASE_BYTES, SAVED_BYTES};
 use super::{Mapping, Switch};
 
-const STACK_BYTES: usize = 64 << 20;
 const GUARD_BYTES: usize = 64 << 10;
 /// Room below the floor, for the last compiled frame and the Rust code that it calls.
 const RESERVE_BYTES: usize = 2 << 20;
@@ -79,9 +78,9 @@ unsafe fn all_links(
 
 /// None of these may be called from compiled code, only while the host's stack is running.
 impl NativeStack {
-    pub fn new() -> io::Result<Self> {
-        let stack =
-            Self { memory: Mapping::stack(STACK_BYTES, GUARD_BYTES)?, switch: Switch::default() };
+    pub fn new(usable_bytes: usize) -> io::Result<Self> {
+        let bytes = usable_bytes.next_multiple_of(GUARD_BYTES) + RESERVE_BYTES + RESERVE_BYTES / 2;
+        let stack = Self { memory: Mapping::stack(bytes, GUARD_BYTES)?, switch: Switch::default() };
         stack.switch.native_top.set(stack.memory.range().end);
         Ok(stack)
     }

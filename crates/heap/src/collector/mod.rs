@@ -6,6 +6,7 @@
 //! `CLEAN` flag and is on the remembered list.
 
 mod finalizers;
+mod limit;
 mod memory;
 mod old_space;
 mod tracer;
@@ -60,6 +61,7 @@ pub struct Statistics {
 pub(crate) struct Collector {
     pub automatic: bool,
     pub finalizers: Finalizers,
+    pub limit: Option<limit::Limit>,
     stress: bool,
     nursery: Chunk,
     /// Where young objects have gone since the nursery filled.
@@ -86,6 +88,7 @@ impl Collector {
         Self {
             automatic: true,
             finalizers: Finalizers::default(),
+            limit: None,
             stress,
             nursery: Chunk::new(bytes).unwrap_or_else(|error| error.abort()),
             overflow: Vec::new(),
@@ -152,6 +155,9 @@ impl Collector {
     }
 
     pub fn due(&self) -> Option<Collection> {
+        if self.is_pressed() {
+            return Some(Collection::Full);
+        }
         if !self.automatic || self.overflow.is_empty() && self.charged < self.nursery.len() {
             return None;
         }
@@ -233,6 +239,7 @@ impl Collector {
                 .clamp(2 * USUAL_NURSERY_BYTES, CROWDED_NURSERY_BYTES),
             (false, false) => USUAL_NURSERY_BYTES,
         };
+        let ceiling = self.limit.map_or(ceiling, |limit| ceiling.min(limit.nursery_bytes()));
         // A new nursery has to be paged in again, so one of an ordinary size never shrinks.
         let is_outsize = self.stress || present > CROWDED_NURSERY_BYTES;
         let floor = if is_outsize { present / 2 } else { present };
@@ -273,6 +280,7 @@ impl Collector {
         });
         tracer.old.sweep();
         self.next_full_at = FIRST_FULL_AT_BYTES.max(2 * self.old_bytes());
+        self.limit = self.limit.map(|limit| limit.after_full(self.old_bytes()));
         self.allocated_at_last_full = self.statistics.bytes_allocated;
         self.statistics.full_collections += 1;
     }

@@ -112,6 +112,7 @@ impl Elements {
         }
         let this =
             Self { capacity: capacity as u32, extent: Cell::new(0), length: Cell::new(0), kind };
+        cx.has_room(this.tail_bytes())?;
         // SAFETY: with no extent, the tail needs no initialization.
         unsafe {
             let object = cx.try_allocate(

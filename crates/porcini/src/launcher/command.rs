@@ -58,9 +58,7 @@ impl Session<'_, '_> {
             })?;
             let Some(compiled) = entry else { return Ok(()) };
             match compiled.map_err(Failure::from).and_then(|(program, _)| self.answer(&program)) {
-                Err(end @ Failure { kind: FailureKind::Exit(_) | FailureKind::Io, .. }) => {
-                    return Err(end);
-                }
+                Err(failure) if ends_session(&failure) => return Err(failure),
                 Err(failure) => self.report(&failure),
                 Ok(()) => {}
             }
@@ -123,7 +121,7 @@ impl Session<'_, '_> {
             return exit;
         }
         self.report(failure);
-        Exit { status: failure.exit_status(), finalizes: true }
+        Exit { status: failure.exit_status(), finalizes: !is_past_limit(failure) }
     }
 
     fn report(&self, failure: &Failure) {
@@ -139,6 +137,15 @@ impl Session<'_, '_> {
     fn say(&self, text: &str) {
         let _ = self.scope.with(|cx| cx.console().write_error(format!("{text}\n").as_bytes()));
     }
+}
+
+/// Whether no more guest code may run.
+fn is_past_limit(failure: &Failure) -> bool {
+    matches!(failure.kind, FailureKind::Limit(limit) if limit != crate::Limit::Stack)
+}
+
+fn ends_session(failure: &Failure) -> bool {
+    is_past_limit(failure) || matches!(failure.kind, FailureKind::Exit(_) | FailureKind::Io)
 }
 
 fn strings<'gc>(cx: Cx<'gc>, arguments: &[OsString]) -> Values<'gc> {

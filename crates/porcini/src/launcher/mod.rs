@@ -14,7 +14,7 @@ use clap::{CommandFactory, FromArgMatches};
 
 pub use repl::LineEditor;
 
-use crate::{Language, Options, Scope};
+use crate::{Language, Scope};
 use options::CommandLine;
 
 /// A language's own command line. It gets the arguments, with the program's name first, and gives
@@ -83,6 +83,13 @@ impl Launcher {
         assert!(!self.guests.is_empty(), "a launcher needs a language");
         let matches = self.parser().get_matches_from(self.arguments());
         let command_line = CommandLine::from_arg_matches(&matches).unwrap_or_else(|it| it.exit());
+        if let Some(shell) = command_line.completions {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut self.parser(), self.name, &mut script);
+            return std::io::stdout()
+                .write_all(&script)
+                .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+        }
         let (guest, arguments) = match self.choose(&command_line.program) {
             Ok(chosen) => chosen,
             Err(message) => {
@@ -92,8 +99,7 @@ impl Launcher {
         };
         let languages = self.guests.iter().map(|guest| guest.language).collect();
         // The system frees the heap faster than the collector would.
-        let mut context =
-            ManuallyDrop::new(crate::context(Options { languages, ..command_line.options() }));
+        let mut context = ManuallyDrop::new(crate::context(command_line.options(languages)));
         let status = context.run(|scope| match guest.command {
             Some(command) => command(scope, &arguments),
             None => command::run(scope, guest.language, &arguments),

@@ -2,13 +2,30 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Parser, ValueEnum};
 
-use crate::{Context, Counters, Options, Statistics, Stress};
+use crate::{Context, Counters, Language, Limits, Options, Permission, Statistics, Stress};
 
 #[derive(Parser)]
 pub struct CommandLine {
+    /// Deny files, processes, the environment, native code, debugging, binary chunks and other languages
+    #[arg(long)]
+    sandbox: bool,
+
+    /// Stop the program if its live objects take more than this, such as 64M
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    max_memory: Option<usize>,
+
+    /// Stop the program after this much wall time, such as 2s or 500ms
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    timeout: Option<Duration>,
+
+    /// Stop the program after this many calls and passes through loops
+    #[arg(long, value_name = "STEPS")]
+    max_work: Option<u64>,
+
     /// Only interpret
     #[arg(long)]
     no_jit: bool,
@@ -29,8 +46,12 @@ pub struct CommandLine {
     #[arg(long)]
     pub stats: bool,
 
+    /// Print the script that completes this program's options in a shell
+    #[arg(long, value_name = "SHELL", exclusive = true)]
+    pub completions: Option<clap_complete::Shell>,
+
     /// A file and its arguments. Without one, a REPL starts
-    #[arg(value_name = "FILE", trailing_var_arg = true)]
+    #[arg(value_name = "FILE", trailing_var_arg = true, value_hint = clap::ValueHint::AnyPath)]
     pub program: Vec<OsString>,
 }
 
@@ -46,8 +67,14 @@ enum StressMode {
     Graph,
 }
 
+/// A `K` is 1,024 bytes.
+fn parse_size(text: &str) -> Result<usize, parse_size::Error> {
+    let bytes = parse_size::Config::new().with_binary().parse_size(text)?;
+    Ok(bytes.try_into().unwrap_or(usize::MAX))
+}
+
 impl CommandLine {
-    pub fn options(&self) -> Options {
+    pub fn options(&self, languages: Vec<&'static Language>) -> Options {
         let has = |mode| self.stress.contains(&mode);
         Options {
             jit: !self.no_jit,
@@ -58,6 +85,14 @@ impl CommandLine {
                 deopt: has(StressMode::Deopt),
                 gc: has(StressMode::Gc),
                 graph: has(StressMode::Graph),
+            },
+            languages: if self.sandbox { Vec::new() } else { languages },
+            permissions: if self.sandbox { Vec::new() } else { Permission::ALL.into() },
+            limits: Limits {
+                memory: self.max_memory,
+                time: self.timeout,
+                work: self.max_work,
+                stack: None,
             },
             ..Options::default()
         }

@@ -6,7 +6,7 @@ use porcini_heap::{Gc, Str};
 
 use super::diagnostic::annotate;
 use crate::machine::Vm;
-use crate::{Diagnostic, Error, StackTrace, SyntaxError};
+use crate::{Diagnostic, Error, Limit, StackTrace, SyntaxError};
 
 /// An error that has left the guest. It displays as its message.
 #[derive(Clone, Debug)]
@@ -31,6 +31,8 @@ pub enum FailureKind {
     Io,
     /// The guest asked to end the process.
     Exit(Exit),
+    /// The guest passed a limit, or was cancelled.
+    Limit(Limit),
     /// Rust code ended the run, with [`Runtime::abort`](crate::Runtime::abort).
     Aborted,
 }
@@ -76,7 +78,7 @@ impl Failure {
             FailureKind::Syntax(_) => 65,
             FailureKind::Io => 74,
             FailureKind::Exit(exit) => exit.status,
-            FailureKind::Runtime | FailureKind::Aborted => 70,
+            FailureKind::Runtime | FailureKind::Limit(_) | FailureKind::Aborted => 70,
         }
     }
 }
@@ -106,6 +108,9 @@ impl Vm {
                         FailureKind::Exit(exit),
                         format!("the program exited with status {}", exit.status),
                     ),
+                    None if let Some(&limit) = reason.downcast_ref::<Limit>() => {
+                        Failure::new(FailureKind::Limit(limit), limit.to_string())
+                    }
                     None => Failure::new(FailureKind::Aborted, "the program was aborted"),
                 };
                 return Failure { trace: self.take_trace(None), ..failure };
@@ -116,6 +121,10 @@ impl Vm {
             (None, Some(frame)) => (frame.language.show)(self.cx(), value),
             _ => crate::language::show(self.cx(), value),
         };
-        Failure { kind: FailureKind::Runtime, message, trace }
+        let is_overflow =
+            self.enforcer.overflow.take().is_some_and(|it| it.get(self.cx()).is(value));
+        let kind =
+            if is_overflow { FailureKind::Limit(Limit::Stack) } else { FailureKind::Runtime };
+        Failure { kind, message, trace }
     }
 }

@@ -177,6 +177,15 @@ impl Interop {
         Err(unsupported(cx, this, "iterate"))
     }
 
+    /// As `iterate`, with the keys that `read_entry` takes. Only a map that is also an array differs.
+    fn iterate_entries<'gc>(
+        cx: Cx<'gc>,
+        this: Value<'gc>,
+        position: i64,
+    ) -> Result<Option<Entry<'gc>>> {
+        Interop::of(cx, this).iterate(position)
+    }
+
     /// The number of its bytes, if it is a buffer. A string is one that cannot be written.
     #[pure]
     fn buffer_length<'gc>(this: Value<'gc>) -> Option<usize> {

@@ -73,6 +73,13 @@ impl Interrupter {
         self.0.must_stop.store(false, Ordering::Release);
     }
 
+    pub(crate) fn withdraw_if(&self, is_stale: impl FnOnce(&dyn Any) -> bool) {
+        let mut queue = self.queue();
+        if queue.reason.take_if(|reason| is_stale(&**reason)).is_some() {
+            self.0.must_stop.store(false, Ordering::Release);
+        }
+    }
+
     /// Runs code on the guest's thread, on top of its frames. The guest then goes on, or gets the
     /// error that the code gives.
     pub fn run(&self, action: impl FnOnce(&mut Scope<'_>) -> Result<()> + Send + 'static) {

@@ -36,8 +36,6 @@ use tier::{Compiler, Thresholds};
 
 /// The most registers that a frame has, or a compiled frame with all that it inlines.
 pub const MAX_REGISTERS: usize = 1 << 15;
-/// The stack is reserved whole, and the system commits it as it is touched.
-const STACK_SLOTS: usize = 4 << 20;
 /// Room past the limit for the filter of a stack overflow.
 const FILTER_SLOTS: usize = 1 << 16;
 /// The limit is checked before a frame is pushed, whatever its size.
@@ -50,7 +48,7 @@ pub struct Vm {
     /// The heap. It points back here, so a `Vm` never moves.
     pub heap: Heap,
     pub(crate) stack_limit: Cell<*mut Value<'static>>,
-    /// The transfer area, then the stack.
+    /// The transfer area, then the stack. The system commits them as they are touched.
     memory: Box<[Cell<MaybeUninit<Value<'static>>>]>,
     /// What the dispatch loop runs in order to stop, and what the driver is to do then.
     pub(crate) leave: Instruction,
@@ -63,6 +61,7 @@ pub struct Vm {
     pub(crate) is_finalizing: Cell<bool>,
     pub(crate) interrupter: Interrupter,
     pub(crate) instruments: Instruments,
+    pub(crate) enforcer: crate::limits::Enforcer,
     /// The running coroutine and those that wait for it, outermost first.
     pub(crate) resumptions: RefCell<Vec<Resumption>>,
     /// How many calls from Rust into the guest are in progress.
@@ -84,14 +83,17 @@ pub struct Vm {
 impl Vm {
     pub(crate) fn new(options: Options, compiler: Option<Box<dyn Compiler>>) -> Box<Self> {
         let heap = Heap::new(options.stress.gc);
+        let interrupter = Interrupter::new(heap.poll().clone());
+        let stack_slots = options.limits.stack_bytes() / size_of::<Value>();
         let vm = Box::new(Self {
-            interrupter: Interrupter::new(heap.poll().clone()),
             instruments: Instruments::default(),
+            enforcer: crate::limits::Enforcer::new(&options.limits, &interrupter),
+            interrupter,
             heap,
             stack_limit: Cell::new(std::ptr::null_mut()),
             // SAFETY: the elements need no initialization.
             memory: unsafe {
-                Box::new_uninit_slice(TRANSFER_SLOTS + STACK_SLOTS + SLACK_SLOTS).assume_init()
+                Box::new_uninit_slice(TRANSFER_SLOTS + stack_slots + SLACK_SLOTS).assume_init()
             },
             leave: Instruction::default(),
             after_leave: Cell::new(None),
@@ -115,6 +117,7 @@ impl Vm {
         vm.stack_limit.set(vm.usual_stack_limit());
         // SAFETY: the box keeps the machine in place for as long as its heap exists.
         unsafe { vm.heap.set_owner(std::ptr::from_ref::<Self>(&vm).cast()) };
+        vm.install_limits();
         vm
     }
 
@@ -143,7 +146,7 @@ impl Vm {
     }
 
     fn usual_stack_limit(&self) -> *mut Value<'static> {
-        self.stack_base().wrapping_add(STACK_SLOTS)
+        self.transfer().wrapping_add(self.memory.len() - SLACK_SLOTS)
     }
 
     pub(crate) fn fail(&self, error: Pending) -> Thrown {

@@ -66,6 +66,10 @@ impl Vm {
                 self.compiler.as_ref().inspect(|compiler| compiler.trace_roots(tracer));
             });
         }
+        if kind == Collection::Full && self.heap.is_over_limit() {
+            self.enforcer.has_passed_memory.set(true);
+            self.interrupter.abort(crate::Limit::Memory);
+        }
     }
 
     /// Runs the finalizers that are ready, unless this is inside one. Only an abort ends it early.

@@ -106,7 +106,11 @@ impl Vm {
         match language.or_else(|| Some(self.frames(top, 1).pop()?.function.prototype().language)) {
             Some(language) => {
                 let frames = self.frames(top, language.frames_for_fault);
-                cx.root((language.describe_fault)(cx, fault, &frames))
+                let error = cx.root((language.describe_fault)(cx, fault, &frames));
+                if fault.message == b"stack overflow" {
+                    self.enforcer.overflow.set(Some(error.clone()));
+                }
+                error
             }
             None => cx.root(Str::new(cx, &fault.message)),
         }

@@ -272,9 +272,25 @@ impl<'gc> Tree<'gc> {
         self.add(kind)
     }
 
+    /// The statement that spends a step of work, if that is limited.
+    fn spend(&mut self) -> Option<Expr> {
+        let meter = crate::machine::Vm::of(self.cx).enforcer.meter.get()?;
+        let meter = self.constant(crate::error::rebrand(meter.into_value()));
+        Some(self.operation::<crate::limits::Spend>(&[meter]))
+    }
+
     /// Evaluates statements in order, and has the value of the last.
     pub fn block(&mut self, statements: &[Expr]) -> Expr {
-        let statements = self.list(statements);
+        let statements = match self.spend() {
+            // Every loop passes a label.
+            Some(step) => {
+                let is_label = |statement| matches!(self.node(statement).kind, Kind::Place(_));
+                let metered =
+                    statements.iter().flat_map(|&it| [Some(it), is_label(it).then_some(step)]);
+                self.list(&metered.flatten().collect::<Vec<_>>())
+            }
+            None => self.list(statements),
+        };
         self.add(Kind::Block(statements))
     }
 
@@ -453,6 +469,7 @@ impl<'gc> Tree<'gc> {
         parameters: &[Variable],
         body: Expr,
     ) -> Expr {
+        let body = self.spend().map_or(body, |step| self.block(&[step, body]));
         self.depth -= 1;
         self.functions.push(FunctionInfo {
             signature,

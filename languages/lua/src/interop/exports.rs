@@ -141,12 +141,26 @@ impl LuaInterop {
 
     #[boundary(pure)]
     fn iterate<'gc>(cx: Cx<'gc>, this: Own<'gc>, position: i64) -> Result<Option<Entry<'gc>>> {
+        let (Some(mut entry), Some(table)) =
+            (Self::iterate_entries(cx, this, position)?, this.0.cast())
+        else {
+            return Ok(None);
+        };
+        let is_element = |key: &i64| (1..=table::length(cx, table)).contains(key);
+        entry.key =
+            entry.key.cast().filter(is_element).map_or(entry.key, |key| Value::int(key - 1));
+        Ok(Some(entry))
+    }
+
+    #[boundary(pure)]
+    fn iterate_entries<'gc>(
+        cx: Cx<'gc>,
+        this: Own<'gc>,
+        position: i64,
+    ) -> Result<Option<Entry<'gc>>> {
         let table = this.0.cast().ok_or_else(|| porcini::unsupported(cx, this.0, "iterate"))?;
         Ok(table::next_position(table, position).and_then(|next| {
-            let (key, value) = table::entry_at(table, next)?;
-            let is_element = |key: &i64| (1..=table::length(cx, table)).contains(key);
-            let key = key.cast().filter(is_element).map_or(key, |key| Value::int(key - 1));
-            Some(Entry { key, value, next })
+            table::entry_at(table, next).map(|(key, value)| Entry { key, value, next })
         }))
     }
 

@@ -2,7 +2,9 @@
 
 use std::io::Read;
 
-use porcini::{Cx, Error, Function, Gc, IntoValue, Result, Root, Runtime, Value, Values};
+use porcini::{
+    Cx, Error, Function, Gc, IntoValue, Permission, Result, Root, Runtime, Value, Values,
+};
 
 use super::arguments::{Args, Argument, Invocation, Source};
 use super::convert::{ToValue, append_text};
@@ -54,6 +56,9 @@ impl<'gc> Loader<'gc> {
         if !self.mode.contains(&kind.as_bytes()[0]) {
             let mode = self.mode.escape_ascii();
             return Err(format!("attempt to load a {kind} chunk (mode is '{mode}')").into());
+        }
+        if is_binary && !self.cx.permits(Permission::BinaryChunks) {
+            return Err("attempt to load a binary chunk (no permission for binary chunks)".into());
         }
         let origin = match is_binary {
             true => dump::read(source.as_ref()).map_err(|refusal| refuse(name, &refusal))?,

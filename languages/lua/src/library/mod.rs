@@ -19,6 +19,7 @@ mod math;
 pub(crate) mod os;
 pub(crate) mod package;
 mod patterns;
+mod sandbox;
 mod string;
 mod table;
 mod time;
@@ -56,10 +57,11 @@ pub fn open(cx: Cx<'_>) {
     for (name, open) in modules {
         let module = Module { cx, table: Object::new(cx, 0) };
         open(module);
-        module.table.watch(cx);
         globals.set(name, module.table);
         loaded.set(name, module.table);
     }
+    sandbox::restrict(globals);
+    modules.into_iter().for_each(|(name, _)| globals.inner(name).table.watch(cx));
     loaded.set("_G", state.globals);
     state.globals.watch(cx);
 }

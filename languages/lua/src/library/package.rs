@@ -2,7 +2,7 @@
 
 use std::os::unix::ffi::OsStringExt;
 
-use porcini::{Cx, IntoValue, Object, Result, Root, Runtime, Tag, Value, Values};
+use porcini::{Cx, IntoValue, Object, Permission, Result, Root, Runtime, Tag, Value, Values};
 
 use super::arguments::{Args, Invocation, Source, list_in};
 use super::convert::{ToValue, ToValues, to_string, write_text};
@@ -33,11 +33,19 @@ pub fn open(module: Module<'_>) {
         ("package.searchpath", leaf!(search_path)),
         ("package.loadlib", leaf!(|args| args.give((Value::NIL, NO_C_MODULES, "absent")))),
     ]);
-    let searchers =
-        [leaf!(search_preload), leaf!(search_lua), leaf!(search_c), leaf!(search_c_root)];
-    let searchers = searchers.map(|searcher| native(cx, "?", searcher, &[]).into_value());
+    let reads_files = cx.permits(Permission::Files);
+    let loads_c = reads_files && cx.permits(Permission::NativeCode);
+    let searchers = [
+        Some(leaf!(search_preload)),
+        cx.options().modules.as_ref().map(|_| leaf!(search_host)),
+        reads_files.then_some(leaf!(search_lua)),
+        loads_c.then_some(leaf!(search_c)),
+        loads_c.then_some(leaf!(search_c_root)),
+    ];
+    let make = |searcher| native(cx, "?", searcher, &[]).into_value();
+    let searchers: Vec<_> = searchers.into_iter().flatten().map(make).collect();
     let list = Object::new(cx, 0);
-    list.set_elements(cx, 0, &searchers).unwrap_or_else(|_| unreachable!("four elements fit"));
+    list.set_elements(cx, 0, &searchers).unwrap_or_else(|_| unreachable!("a few elements fit"));
     module.set("searchers", list);
     Module::globals(cx).natives(&[("require", scoped!(require))]);
 }
@@ -72,7 +80,7 @@ pub fn loaded(cx: Cx<'_>) -> Module<'_> {
     Module::registry(cx).inner("_LOADED")
 }
 
-fn preload(cx: Cx<'_>) -> Module<'_> {
+pub fn preload(cx: Cx<'_>) -> Module<'_> {
     Module::registry(cx).inner("_PRELOAD")
 }
 
@@ -112,6 +120,17 @@ fn search_preload<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
         }
         loader => args.give((loader, ":preload:")),
     }
+}
+
+fn search_host<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
+    let (cx, name) = (args.cx, String::from_utf8_lossy(args.at(0).bytes()?));
+    let Some(source) = cx.options().modules.as_ref().and_then(|modules| modules.0(&name)) else {
+        return args.give(format!("no module '{name}' in the host").into_bytes());
+    };
+    let loader = cx.compile(&crate::LUA, &source);
+    let loader =
+        loader.map_err(|it| cx.fault(format!("error loading module '{name}':\n\t{it}")))?;
+    args.give((loader, source.name()))
 }
 
 /// Looks for a module along one of the paths, and loads the file that it finds.

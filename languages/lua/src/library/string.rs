@@ -91,6 +91,7 @@ fn repeat<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
     let length = length.ok_or_else(|| args.cx.fault("resulting string too large"))?;
     let length = length.saturating_sub(separator.len());
     let mut out = Vec::new();
+    args.cx.check(porcini::running::may_hold(length))?;
     args.cx.check(out.try_reserve_exact(length).map_err(|_| OutOfMemory))?;
     out.extend(text.iter().chain(separator).take(length));
     while out.len() < length {

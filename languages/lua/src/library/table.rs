@@ -129,6 +129,16 @@ fn set(call: &mut Invocation, list: usize, key: i64, value: &Root) -> Result<()>
     stored.map(drop)
 }
 
+/// Lets a loop over keys, of which the guest can ask for any number, be stopped.
+fn heed_limits(cx: porcini::Cx<'_>, key: i64) -> Result<()> {
+    const STRIDE: u32 = 1024;
+    if key == 0 || key % i64::from(STRIDE) != 0 {
+        return Ok(());
+    }
+    porcini::running::spend(STRIDE);
+    cx.check_interrupt()
+}
+
 /// Copies the elements under some keys of the first argument to the argument at `target`, where
 /// their keys are greater by `shift`.
 fn copy(
@@ -140,11 +150,13 @@ fn copy(
     let plainly = call.with(|args| {
         let (cx, from, to) = (args.cx, plain(args.at(0))?, plain(args.at(target))?);
         Some(keys.try_for_each(|key| {
+            heed_limits(cx, key)?;
             table::set_integer(cx, to, key.wrapping_add(shift), table::get_integer(cx, from, key))
         }))
     });
     plainly.unwrap_or_else(|| {
         keys.try_for_each(|key| {
+            call.scope.with(|cx| heed_limits(cx, key))?;
             get(call, key).and_then(|value| set(call, target, key.wrapping_add(shift), &value))
         })
     })

@@ -6,12 +6,20 @@ mod expression;
 mod loops;
 mod statement;
 
-use porcini::{Cx, Expr, Gc, Label, Prototype, Signature, SourceTag, Symbol, Tree, Variable};
+use porcini::{
+    Cx, Expr, Gc, Label, Limit, Prototype, Runtime, Signature, SourceTag, Symbol, Tree, Variable,
+    running,
+};
 
 use crate::LUA;
 use crate::origin::Origin;
 use crate::syntax::ast::{self, Chunk, Form, FunctionId, LabelId, LocalId, StrId};
 use crate::syntax::{chunk_id, parse_in};
+
+/// Compiling takes a few times this much memory for each byte of dense source.
+const WORKING_BYTES: usize = 32;
+/// No limit on memory refuses this much source.
+const SMALL_SOURCE: usize = 128 << 10;
 
 /// Compiles source text to a prototype that captures one variable, `_ENV`. The name is the chunk's,
 /// such as `@file.lua`. An error is the message for `load` to give.
@@ -34,6 +42,9 @@ pub(crate) fn compile_as(
     let located = |line: u32, message: &[u8]| {
         [&short_name, format!(":{line}: ").as_bytes(), message].concat()
     };
+    if running::may_hold(origin.text.len().saturating_sub(SMALL_SOURCE) * WORKING_BYTES).is_err() {
+        cx.interrupter().abort(Limit::Memory);
+    }
     let chunk = parse_in(&origin.text, &origin.setting);
     let chunk = chunk.map_err(|error| located(error.line, &error.message))?;
     let mut lowering = Lowering {

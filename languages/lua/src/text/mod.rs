@@ -62,6 +62,7 @@ pub fn make_room(out: &mut Vec<u8>, count: usize) -> Result<(), OutOfMemory> {
     if out.len() + count < ALWAYS_FITS {
         return Ok(());
     }
+    porcini::running::may_hold(out.len() + count)?;
     out.try_reserve(count + LONGEST_NUMERAL).map_err(|_| OutOfMemory)
 }
 

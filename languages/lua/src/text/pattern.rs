@@ -78,6 +78,8 @@ pub struct Matcher<'a> {
     slots: [Slot; MAX_CAPTURES],
     slot_count: usize,
     stop: &'a AtomicBool,
+    /// The attempts that have not been spent from the limit on work yet.
+    attempts: u8,
 }
 
 #[derive(Clone, Copy)]
@@ -102,7 +104,16 @@ impl<'a> Matcher<'a> {
         let slots = [Slot::Open { start: 0 }; MAX_CAPTURES];
         static NEVER: AtomicBool = AtomicBool::new(false);
         let (matched, stop) = (0..0, &NEVER);
-        Self { pattern, subject, is_anchored: false, matched, slots, slot_count: 0, stop }
+        Self {
+            pattern,
+            subject,
+            is_anchored: false,
+            matched,
+            slots,
+            slot_count: 0,
+            stop,
+            attempts: 0,
+        }
     }
 
     /// Makes it give up once a flag is set.
@@ -197,6 +208,10 @@ impl<'a> Matcher<'a> {
     ) -> Result<Option<usize>> {
         if depth == MAX_DEPTH {
             return Err(PatternError::TooComplex);
+        }
+        self.attempts = self.attempts.wrapping_add(1);
+        if self.attempts == 0 {
+            porcini::running::spend(1 << u8::BITS);
         }
         if self.stop.load(Ordering::Relaxed) {
             return Err(PatternError::Interrupted);

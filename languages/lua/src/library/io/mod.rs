@@ -159,6 +159,9 @@ impl<'gc> Handle<'gc> {
 
 /// Opens a file in a valid mode.
 fn open_named<'gc>(cx: Cx<'gc>, name: &[u8], mode: &[u8]) -> io::Result<Value<'gc>> {
+    if !cx.permits(porcini::Permission::Files) {
+        return Err(rustix::io::Errno::ACCESS.into());
+    }
     let [reads, writes, appends, updates] =
         [b'r', b'w', b'a', b'+'].map(|letter| mode.contains(&letter));
     let is_writable = !reads || updates;

@@ -228,6 +228,9 @@ impl<'a> Parser<'a> {
     }
 
     fn advance(&mut self) -> Parsed<()> {
+        if porcini::running::is_stopping() {
+            return Err(self.error("interrupted"));
+        }
         (self.previous_line, self.previous_end) = (self.line(), self.lexer.position);
         self.token = match self.lookahead.take() {
             Some(token) => token,
