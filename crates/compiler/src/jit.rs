@@ -132,6 +132,7 @@ impl Jit {
         unsafe {
             Prototype::install(code.prototype, vm.cx(), code.start, entry, code.into_value())
         };
+        vm.announce_code(&code.prototype, code.start, entry..entry + bytes);
         add(&vm.counters.compilations, 1);
         add(&vm.counters.inlined_calls, inlined_calls);
         vm.counters.code_bytes.set(self.cache.bytes.get());

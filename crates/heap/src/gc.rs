@@ -133,7 +133,13 @@ impl<'gc, T: HeapType<'gc> + Stage> Gc<'gc, T> {
         let bytes = const { cell_bytes(size_of::<T>()) } + tail_bytes;
         // SAFETY: the object is new, and becomes a `T`.
         unsafe {
-            let object = cx.allocate(bytes, lifted!(T::info().header()));
+            let header = lifted!(T::info().header());
+            // Only the compiler asks. The interpreter finds out when the nursery seems to be full.
+            let object = if crate::is_constant(crate::Value::NIL) && cx.reports_allocations() {
+                cx.allocate_in_sight(bytes, header)
+            } else {
+                cx.allocate(bytes, header)
+            };
             object.initialize(value);
             Self::from_raw(object)
         }

@@ -15,9 +15,10 @@ use porcini_macros::{Staged, staged};
 use crate::collector::Collector;
 use crate::gc::{Brand, RawObject};
 use crate::header::{HEADER_BYTES, Header};
+use crate::observer::Observer;
 use crate::root::RootTable;
 use crate::string::Symbols;
-use crate::{Collection, Root, Statistics, Tracer, Value, Volatile, WellKnown};
+use crate::{Collection, Final, Root, Statistics, Tracer, Value, Volatile, WellKnown};
 
 /// One heap. Dropping it frees every object.
 #[derive(Staged)]
@@ -25,6 +26,8 @@ pub struct Heap {
     /// The nursery's free stretch.
     pub(crate) top: Volatile<usize>,
     pub(crate) limit: Volatile<usize>,
+    pub(crate) is_observed: Final<bool>,
+    pub(crate) observer: Observer,
     pub(crate) well_known: WellKnown,
     pub(crate) symbols: Symbols,
     pub(crate) collector: RefCell<Collector>,
@@ -87,6 +90,8 @@ impl Heap {
         let heap = Self {
             top: Volatile::default(),
             limit: Volatile::default(),
+            is_observed: Final::new(false),
+            observer: Observer::default(),
             well_known: WellKnown::default(),
             symbols: Symbols::default(),
             collector: RefCell::new(Collector::new(stress)),
@@ -140,7 +145,7 @@ impl Heap {
     fn reset_nursery(&self) {
         let free = self.collector.borrow().nursery_range();
         self.top.set(free.start);
-        self.limit.set(free.end);
+        self.set_free_end(free.end);
     }
 
     /// The collection that allocation has made due, if any.
@@ -160,7 +165,7 @@ impl Heap {
 
     /// Sizes and counts.
     pub fn statistics(&self) -> Statistics {
-        self.collector.borrow().statistics(self.limit.get() - self.top.get())
+        self.collector.borrow().statistics(self.free_end() - self.top.get())
     }
 
     /// The next object that died after [`Cx::finalize_when_dead`], latest registered first.
@@ -287,10 +292,13 @@ impl<'gc> Cx<'gc> {
     ) -> Result<RawObject, OutOfMemory> {
         // SAFETY: the caller's contract.
         unsafe {
-            if bytes > Collector::MAX_YOUNG_BYTES {
-                return self.allocate_old(bytes, header);
-            }
-            if self.heap.top.get() + bytes > self.heap.limit.get() {
+            let is_large = bytes > Collector::MAX_YOUNG_BYTES;
+            if is_large || self.heap.top.get() + bytes > self.heap.limit.get() {
+                if self.reports_allocations() {
+                    return self.allocate_observed(bytes, header);
+                } else if is_large {
+                    return self.allocate_old(bytes, header);
+                }
                 self.extend_nursery()?;
             }
             Ok(self.bump(bytes, header))

@@ -14,6 +14,7 @@ mod header;
 mod heap;
 mod layout;
 mod object;
+mod observer;
 mod pack;
 mod root;
 mod string;

@@ -17,6 +17,11 @@ struct Pack {
     count: usize,
 }
 
+/// The header of a new list.
+pub(crate) fn header() -> u64 {
+    <Pack as crate::HeapType>::info().header()
+}
+
 impl<'gc> Values<'gc> {
     /// No values.
     pub const NONE: Self = Self(Value::immediate(Tag::NO_VALUES, 0));

@@ -37,10 +37,14 @@ pub use porcini_runtime::{
 };
 
 pub use porcini_runtime::{
-    Binding, Counter, Entered, Event, EventKind, Filter, Local, LocalKind, Location, Probe,
+    Allocation, AllocationBinding, AllocationListener, AllocationReporter, AllocationSite, Binding,
+    Counter, Entered, Event, EventKind, Filter, Local, LocalKind, Location, Named, Probe, Size,
     SourceTag, Stack, Thread, Tool, Unwind,
 };
 pub use porcini_runtime::{Limit, Limits, Modules, Permission, running};
+
+#[cfg(feature = "tools")]
+pub use porcini_tools::{ToolOptions, Tools};
 
 /// A new context. It compiles hot code if the options say so and this build has a compiler.
 pub fn context(options: Options) -> Context {
@@ -67,4 +71,7 @@ mod manual {
     struct Heap;
     #[doc = include_str!("../../../docs/libraries.md")]
     struct Libraries;
+
+    #[doc = include_str!("../../../docs/instrumentation.md")]
+    struct Instrumentation;
 }

@@ -7,7 +7,7 @@ use porcini_heap::{Collection, Cx, Heap, IntoValue, Root, Value, Values};
 
 use crate::error::rebrand;
 use crate::machine::Vm;
-use crate::machine::frames::Cursor;
+use crate::machine::frames::{Cursor, Marker};
 use crate::machine::interrupt::Interrupter;
 use crate::machine::tier::Compiler;
 use crate::{
@@ -162,6 +162,16 @@ impl<'vm> Scope<'vm> {
     #[inline]
     pub unsafe fn end_run(&self) {
         self.vm.end_run();
+    }
+
+    /// As [`Scope::call`] and [`Scope::catch`] together, for code that is no part of the program
+    /// that is running: no filter of that sees its errors.
+    pub fn call_apart(
+        &mut self,
+        prepare: impl for<'gc> FnOnce(Cx<'gc>) -> Result<(Value<'gc>, Values<'gc>)>,
+    ) -> Result<Root, Error> {
+        let mut apart = Scope::new(self.vm, self.vm.push_marker(self.host, Marker::Apart, None));
+        apart.call(prepare).map_err(|thrown| apart.catch(thrown))
     }
 
     /// Takes the error that a [`Thrown`] stands for, so that it goes no further.

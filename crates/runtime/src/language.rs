@@ -14,6 +14,12 @@ use crate::{
     Source, Subject, SyntaxError,
 };
 
+type CompileWithin =
+    for<'gc> fn(Cx<'gc>, &Source, &[Named<'gc>]) -> Result<Gc<'gc, Function<'gc>>, SyntaxError>;
+
+/// The name of a variable, and its value.
+pub type Named<'gc> = (Symbol<'gc>, Value<'gc>);
+
 /// A guest language. Each is a `static`, which names what differs from [`Language::new`]:
 ///
 /// ```text
@@ -45,6 +51,13 @@ pub struct Language {
     pub new_table: Option<for<'gc> fn(Cx<'gc>) -> Value<'gc>>,
     /// Copies a function from `compile`, so that its globals are the members of a value.
     pub with_environment: Option<Enclose>,
+    /// As `compile`, for a source that may use some variables. The function captures a new one for
+    /// each, first and in their order. Debuggers evaluate through it; by default they cannot.
+    pub compile_within: CompileWithin,
+    /// Its global variables, for debuggers. By default it has none.
+    pub globals: for<'gc> fn(Cx<'gc>) -> Vec<Named<'gc>>,
+    /// The index of an array's first element. By default, zero.
+    pub first_index: i64,
     /// Writes out what it has buffered apart from the [`Console`](crate::Console), as a program ends.
     pub flush: fn(Cx<'_>) -> io::Result<()>,
     /// The text of a value in the REPL, and of one that is thrown and never caught.
@@ -84,6 +97,11 @@ impl Language {
             },
             new_table: None,
             with_environment: None,
+            compile_within: |_, source, _| {
+                Err(source.section(0..0).error("this language cannot evaluate within a frame"))
+            },
+            globals: |_| Vec::new(),
+            first_index: 0,
             flush: |_| Ok(()),
             show,
             report: None,

@@ -31,9 +31,10 @@ pub use function::{Arguments, Function, Native};
 pub use interop::{Entry, Interop, polyglot, unsupported};
 
 pub use instrument::{
-    Binding, Counter, Event, EventKind, Filter, Location, Probe, SourceTag, Tool,
+    Allocation, AllocationBinding, AllocationListener, AllocationReporter, AllocationSite, Binding,
+    Counter, Event, EventKind, Filter, Location, Probe, Size, SourceTag, Tool,
 };
-pub use language::{InstructionSet, Language, show};
+pub use language::{InstructionSet, Language, Named, show};
 pub use library::{Dispatch, Library};
 pub use limits::{Limit, Limits, Permission, running};
 pub use machine::frame::{Entered, Frame, Name};

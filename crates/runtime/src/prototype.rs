@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
+use std::path::Path;
 use std::rc::Rc;
 
 use porcini_heap::internal::{HoldsWeakly, Phase};
@@ -54,6 +55,7 @@ pub(crate) struct Source {
     pub name: Box<str>,
     pub origin: Option<Rc<dyn Any>>,
     pub text: Option<crate::Source>,
+    pub path: Option<Box<Path>>,
 }
 
 #[expect(clippy::large_enum_variant, reason = "most prototypes have bytecode")]
@@ -171,6 +173,12 @@ impl<'gc> Prototype<'gc> {
     /// The source that it came from, if its tree was made with [`Tree::for_source`](crate::Tree::for_source).
     pub fn text(&self) -> Option<&crate::Source> {
         self.source.text.as_ref()
+    }
+
+    /// The file that it came from, if it came from one.
+    pub fn path(&self) -> Option<&Path> {
+        let file = self.text().filter(|text| text.kind() == crate::SourceKind::File);
+        self.source.path.as_deref().or(file.map(|file| file.name().as_ref()))
     }
 
     /// The language that it belongs to.

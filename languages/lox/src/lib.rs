@@ -23,7 +23,9 @@ use state::State;
 pub static LOX: Language = Language {
     name: "Lox",
     set_up: state::set_up,
-    compile: parser::parse,
+    compile: |cx, source| parser::parse(cx, source, &[]),
+    compile_within: parser::parse,
+    globals: |cx| state::State::of(cx).variables(cx),
     show: |cx, value| display::Shown(cx, value).to_string(),
     report: Some(errors::report),
     global: |cx, name| State::of(cx).global(cx, name).map_or(Value::NIL, |global| global.get(cx)),

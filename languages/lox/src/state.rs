@@ -68,6 +68,14 @@ impl<'gc> State<'gc> {
         cx.state().expect("Porcini sets a language up before it compiles any of it")
     }
 
+    /// Each global with its value.
+    pub fn variables(&self, cx: Cx<'gc>) -> Vec<porcini::Named<'gc>> {
+        let entries = (0..).map_while(|position| self.globals.entry_at(position));
+        entries
+            .filter_map(|(name, cell)| Some((name.cast()?, cell.cast::<Global>()?.get(cx))))
+            .collect()
+    }
+
     /// A global that has been defined. Its name never comes to mean another cell.
     pub fn global(&self, cx: Cx<'gc>, name: Symbol<'gc>) -> Option<Global<'gc>> {
         self.globals.get(cx, name.into_value()).cast()

@@ -288,3 +288,9 @@ pub fn position_of<'gc>(cx: Cx<'gc>, table: Table<'gc>, key: Value<'gc>) -> Opti
         _ => Some(MAP + table.map()?.position(cx, key)? as i64 + 1),
     }
 }
+
+/// Every key with its value, in the order of a traversal.
+pub fn entries<'gc>(table: Table<'gc>) -> impl Iterator<Item = (Value<'gc>, Value<'gc>)> {
+    let next = move |position: &i64| next_position(table, *position);
+    std::iter::successors(next(&0), next).filter_map(move |position| entry_at(table, position))
+}

@@ -34,6 +34,10 @@ impl Evaluator<'_> {
             match probe {
                 Inline::Count(count) => self.add_to(count, 1)?,
                 Inline::CountDown(count, amount) => self.add_to(count, -amount)?,
+                Inline::Set(count, value) => {
+                    let inputs = [count as u64, value as u64].map(|it| self.assembler.int(it));
+                    self.inline(sequences::set_count::twin, &inputs)?;
+                }
                 Inline::Leave | Inline::CountOutcome(_) => {}
             }
         }

@@ -174,3 +174,8 @@ pub fn add_to(count: &Count, amount: i64) {
 pub fn exceeds(count: &Count, amount: i64) -> bool {
     count.exceeds(amount)
 }
+
+#[staged]
+pub fn set_count(count: &Count, value: i64) {
+    count.set(value);
+}

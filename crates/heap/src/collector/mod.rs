@@ -187,7 +187,7 @@ impl Collector {
             roots(tracer);
         };
         self.statistics.bytes_allocated +=
-            self.young_bytes(heap.limit.get() - heap.top.get()) as u64;
+            self.young_bytes(heap.free_end() - heap.top.get()) as u64;
         self.minor(&mut trace_roots);
         if kind == Collection::Full {
             self.full(heap, &mut trace_roots);

@@ -180,6 +180,9 @@ impl<'gc> Gc<'gc, Map<'gc>> {
                     let before = table.bytes();
                     table.make_room();
                     cx.charge(table.bytes().saturating_sub(before));
+                    if table.bytes() != before {
+                        cx.heap.report("Map entries", before, table.bytes());
+                    }
                 }
                 let position = table.entries.len();
                 table.entries.push(Entry { key, value: Value::NIL, hash });

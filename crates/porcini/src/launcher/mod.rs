@@ -90,16 +90,27 @@ impl Launcher {
                 .write_all(&script)
                 .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
         }
-        let (guest, arguments) = match self.choose(&command_line.program) {
-            Ok(chosen) => chosen,
-            Err(message) => {
-                report(&format!("{}: {message}\n", self.name));
-                return ExitCode::FAILURE;
-            }
-        };
+        self.follow(&command_line).map_or_else(|message| self.fail(&message), u8::into)
+    }
+
+    fn fail(&self, message: &str) -> ExitCode {
+        report(&format!("{}: {message}\n", self.name));
+        ExitCode::FAILURE
+    }
+
+    fn follow(&self, command_line: &CommandLine) -> Result<u8, String> {
+        #[cfg(feature = "tools")]
+        let mut tools = crate::Tools::prepare(&command_line.tools)?;
+        #[cfg(feature = "tools")]
+        let (guest, arguments) =
+            tools.choose(&command_line.program, |program| self.choose(program))?;
+        #[cfg(not(feature = "tools"))]
+        let (guest, arguments) = self.choose(&command_line.program)?;
         let languages = self.guests.iter().map(|guest| guest.language).collect();
         // The system frees the heap faster than the collector would.
         let mut context = ManuallyDrop::new(crate::context(command_line.options(languages)));
+        #[cfg(feature = "tools")]
+        context.run(|scope| tools.start(scope));
         let status = context.run(|scope| match guest.command {
             Some(command) => command(scope, &arguments),
             None => command::run(scope, guest.language, &arguments),
@@ -107,7 +118,9 @@ impl Launcher {
         if command_line.stats {
             report(&options::statistics(&context));
         }
-        status.into()
+        #[cfg(feature = "tools")]
+        tools.finish(status)?;
+        Ok(status)
     }
 
     fn parser(&self) -> clap::Command {
@@ -128,7 +141,12 @@ impl Launcher {
             and whatever its own command takes";
         parser
             .arg_required_else_help(true)
-            .mut_arg("program", |program| program.required(true).help(help))
+            .mut_arg("program", |program| {
+                #[cfg(feature = "tools")]
+                return program.required_unless_present("dap").help(help);
+                #[cfg(not(feature = "tools"))]
+                program.required(true).help(help)
+            })
             .override_usage(format!(
                 "{name} [OPTIONS] FILE [ARGS]...\n       {name} [OPTIONS] {ids} [ARGS]..."
             ))

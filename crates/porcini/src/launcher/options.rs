@@ -53,6 +53,10 @@ pub struct CommandLine {
     /// A file and its arguments. Without one, a REPL starts
     #[arg(value_name = "FILE", trailing_var_arg = true, value_hint = clap::ValueHint::AnyPath)]
     pub program: Vec<OsString>,
+
+    #[cfg(feature = "tools")]
+    #[command(flatten)]
+    pub tools: crate::ToolOptions,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

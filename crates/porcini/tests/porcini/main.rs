@@ -1,6 +1,8 @@
 //! Tests of the language API, through a small language.
 
+mod allocations;
 mod calls;
+mod instrumentation;
 mod interrupts;
 mod operations;
 mod toy;

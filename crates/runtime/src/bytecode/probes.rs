@@ -66,6 +66,8 @@ pub enum Inline {
     CountDown(usize, i64),
     /// It adds one to a count.
     Count(usize),
+    /// It gives a count a value.
+    Set(usize, i64),
     /// It adds one to the first count if the branch's condition is false, and else to the second.
     CountOutcome([usize; 2]),
 }
@@ -74,6 +76,7 @@ impl Installed {
     pub fn inline(&self) -> Inline {
         match (&self.timing, &self.probe) {
             (Timing::Before, Probe::Count(count)) => Inline::Count(count.address()),
+            (Timing::Before, Probe::Set(count, value)) => Inline::Set(count.address(), *value),
             (Timing::Before, Probe::CountDown(count, amount)) => {
                 Inline::CountDown(count.address(), (*amount).into())
             }

@@ -52,7 +52,7 @@ impl Source {
         Ok(Self::of_kind(SourceKind::File, &path.as_ref().to_string_lossy(), text.into()))
     }
 
-    fn of_kind(kind: SourceKind, name: &str, bytes: Vec<u8>) -> Self {
+    pub(crate) fn of_kind(kind: SourceKind, name: &str, bytes: Vec<u8>) -> Self {
         let (name, bytes) = (name.into(), bytes.into());
         Self(Arc::new(Contents { name, kind, bytes, lines: OnceLock::new() }))
     }

@@ -129,7 +129,9 @@ impl Vm {
         let _ = self.walk(top, &mut |entry| {
             match entry {
                 Entry::Marker(Marker::Host) => return ControlFlow::Break(()),
-                Entry::Marker(marker) => catches = marker == Marker::Finalizer,
+                Entry::Marker(marker) => {
+                    catches = matches!(marker, Marker::Finalizer | Marker::Apart)
+                }
                 Entry::Frame(frame, _) => {
                     catches = frame.function.prototype().bytecode().is_some_and(|code| {
                         code.handlers_at(frame.index).any(|it| it.kind != HandlerKind::Finally)

@@ -1,6 +1,7 @@
 //! Attaching and detaching tools, and the list of prototypes that this goes through.
 
 use std::cell::{Cell, OnceCell, RefCell};
+use std::ops::Range;
 use std::rc::Rc;
 
 use porcini_heap::internal::{HoldsWeakly, Phase};
@@ -11,6 +12,7 @@ use super::locations::{self, Found};
 use crate::bytecode::{Installed, Timing};
 use crate::machine::Vm;
 use crate::machine::probes::Arrival;
+use crate::machine::tier::Start;
 use crate::{Filter, Probe, Prototype, Scope, SourceTag, Tool};
 
 /// A tool that is attached. It stays so until this is passed to [`Scope::detach`].
@@ -31,7 +33,9 @@ pub(crate) struct Instruments {
     pub has_tools: Cell<bool>,
     /// How control has come to the instruction that runs next, if that has probes.
     pub arrival: Cell<Arrival>,
-    installed: Cell<u64>,
+    /// How many probes have been installed.
+    pub installed: Cell<u64>,
+    pub allocations: Rc<super::allocations::Allocations>,
     registry: OnceCell<Root>,
 }
 
@@ -72,6 +76,11 @@ impl Instruments {
         self.interested_in(&prototype).iter().for_each(|owner| self.offer(cx, owner, prototype));
     }
 
+    pub fn discard_all_code(&self, cx: Cx<'_>) {
+        let prototypes = self.registry(cx).0.borrow().clone();
+        prototypes.into_iter().for_each(|prototype| Prototype::discard_code(prototype, cx));
+    }
+
     /// Tells the tools that all of a source has been registered.
     pub fn announce<'gc>(&self, cx: Cx<'gc>, outermost: Gc<'gc, Prototype<'gc>>) {
         self.interested_in(&outermost).iter().for_each(|it| it.tool.source_loaded(cx, outermost));
@@ -99,7 +108,7 @@ impl Instruments {
             Probe::CountOutcomes(_) => found.points.iter().filter(decides).collect(),
             _ if location.tag == SourceTag::Line => found.points.iter().collect(),
             Probe::CountDown(..) if !found.can_stop => Vec::new(),
-            Probe::Count(_) | Probe::CountDown(..) => entry.iter().collect(),
+            Probe::Count(_) | Probe::Set(..) | Probe::CountDown(..) => entry.iter().collect(),
         };
         for (index, timing) in points {
             self.installed.update(|count| count + 1);
@@ -132,6 +141,19 @@ fn rank(timing: &Timing, tag: SourceTag) -> u8 {
         (_, SourceTag::Statement | SourceTag::Custom(_)) => 5,
         (_, SourceTag::ReadVariable) => 6,
         _ => 7,
+    }
+}
+
+impl Vm {
+    /// Tells the tools of machine code that has been installed.
+    pub fn announce_code(&self, prototype: &Prototype<'_>, start: Start, at: Range<usize>) {
+        let loop_line = match (start, prototype.bytecode()) {
+            (Start::Loop(index), Some(code)) => Some(code.line(index)),
+            _ => None,
+        };
+        for owner in self.instruments.interested_in(prototype) {
+            owner.tool.code_installed(prototype, loop_line, at.clone());
+        }
     }
 }
 

@@ -4,21 +4,25 @@
 //! that is loaded later, and answers with a [`Probe`]. Attaching and detaching patch the bytecode
 //! and discard the compiled code that holds it, so code without probes has no trace of them.
 
+mod allocations;
 mod attach;
 mod locations;
 
 use std::cell::Cell;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::rc::Rc;
 
 use porcini_heap::{Cx, Gc, Root, Symbol, Values};
 use porcini_macros::{Staged, staged};
 
+pub use allocations::{
+    Allocation, AllocationBinding, AllocationListener, AllocationReporter, AllocationSite, Size,
+};
 pub use attach::Binding;
 pub(crate) use attach::{Attached, Instruments};
 pub(crate) use locations::Place;
 
-use crate::{Language, Prototype, Result, Scope};
+use crate::{Frame, Language, Prototype, Result, Scope};
 
 /// A kind of place in guest code. A front end gives `Statement` and its own with
 /// [`Tree::tag`](crate::Tree::tag), and the others are found in the bytecode.
@@ -113,6 +117,8 @@ pub enum Probe {
     Listen(usize),
     /// The counter goes up by one each time that the location is entered.
     Count(Counter),
+    /// The counter gets this value each time that the location is entered.
+    Set(Counter, i64),
     /// At a branch, the first counter counts the false outcomes and the second the true ones.
     CountOutcomes([Counter; 2]),
     /// The counter goes down by an amount, and whenever that leaves nothing the tool hears
@@ -137,6 +143,11 @@ impl Count {
         self.value.set(self.value.get().wrapping_add(amount));
     }
 
+    /// Replaces it.
+    pub fn set(&self, value: i64) {
+        self.value.set(value);
+    }
+
     /// Whether taking an amount would leave something.
     pub fn exceeds(&self, amount: i64) -> bool {
         self.value.get() > amount
@@ -151,7 +162,7 @@ impl Counter {
 
     /// Sets its value.
     pub fn set(&self, value: i64) {
-        self.0.value.set(value);
+        self.0.set(value);
     }
 
     pub(crate) fn add(&self, amount: i64) {
@@ -216,4 +227,18 @@ pub trait Tool {
     /// Hears of a source that passes the filter, through its outermost function, after it has been
     /// offered the source's locations.
     fn source_loaded<'gc>(&self, _cx: Cx<'gc>, _prototype: Gc<'gc, Prototype<'gc>>) {}
+
+    /// Sees the top frames of [`Thread::All`](crate::Thread::All) at the first safepoint after an
+    /// [`Interrupter::sample`](crate::Interrupter::sample). Compiled code goes on undisturbed, so
+    /// it must change nothing that the guest can see.
+    fn sample<'gc>(&self, _cx: Cx<'gc>, _frames: &[Frame<'gc>]) {}
+
+    /// Hears of machine code for a function, or for the loop that ends on a line of it.
+    fn code_installed(
+        &self,
+        _prototype: &Prototype<'_>,
+        _loop_line: Option<u32>,
+        _at: Range<usize>,
+    ) {
+    }
 }

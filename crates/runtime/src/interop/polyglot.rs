@@ -68,7 +68,9 @@ fn evaluate(scope: &mut Scope<'_>, arguments: Root) -> Result<Root> {
         } else {
             String::from_utf8_lossy(text(2)?)
         };
-        let program = cx.compile(language, &Source::new(&name, text(1)?));
+        let is_file = name.rsplit_once('.').is_some_and(|(_, it)| it == language.extension);
+        let kind = if is_file { crate::SourceKind::File } else { crate::SourceKind::Text };
+        let program = cx.compile(language, &Source::of_kind(kind, &name, text(1)?.into()));
         Ok((program.map_err(|error| cx.fault(error.to_string()))?.into_value(), Values::NONE))
     })
 }

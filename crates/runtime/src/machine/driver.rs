@@ -124,7 +124,9 @@ impl Vm {
     fn deliver(&self, waiting: Cursor, results: Value<'static>) -> Step {
         match waiting.marker() {
             None => Step::Run(waiting.receive(results)),
-            Some(Marker::Host | Marker::Finalizer | Marker::Tool) => Step::Finished(Ok(results)),
+            Some(Marker::Host | Marker::Finalizer | Marker::Apart | Marker::Tool) => {
+                Step::Finished(Ok(results))
+            }
             Some(Marker::Compiled) => self.resume_compiled(waiting, Ok(results)),
             Some(Marker::Coroutine) => {
                 self.end_coroutine();

@@ -40,6 +40,8 @@ pub(crate) enum Marker {
     Host,
     /// The runtime calling a finalizer. An error ends here, and no filter below sees it.
     Finalizer,
+    /// Other code that is no part of the program. Its errors are treated alike.
+    Apart,
     /// A tool that is hearing an event. For errors it is like any Rust code.
     Tool,
     /// A run of compiled frames on the native stack. It holds those that have been thawed.
@@ -51,9 +53,10 @@ pub(crate) enum Marker {
 }
 
 impl Marker {
-    pub const ALL: [Marker; 6] = [
+    pub const ALL: [Marker; 7] = [
         Marker::Host,
         Marker::Finalizer,
+        Marker::Apart,
         Marker::Tool,
         Marker::Compiled,
         Marker::Coroutine,

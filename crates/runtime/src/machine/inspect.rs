@@ -261,7 +261,7 @@ impl Vm {
                 Entry::Marker(Marker::Bridge | Marker::Compiled) => {
                     return ControlFlow::Continue(());
                 }
-                Entry::Marker(Marker::Host | Marker::Coroutine) => Entered::Host,
+                Entry::Marker(Marker::Host | Marker::Apart | Marker::Coroutine) => Entered::Host,
                 Entry::Marker(Marker::Tool) => Entered::Tool,
                 Entry::Marker(Marker::Finalizer) => Entered::Finalizer,
             };
@@ -380,6 +380,7 @@ impl Vm {
     /// Carries out an [`Unwind`] in the top frame.
     pub(super) fn end_unwinding(&self, top: Cursor, action: &Unwind) -> Step {
         let prototype: Gc<Prototype> = top.function().prototype();
+        self.front.escaping.take();
         match action {
             Unwind::Return(values) => Step::Deliver(top.caller(), values.get(self.cx())),
             Unwind::Restart => {

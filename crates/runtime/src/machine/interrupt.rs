@@ -12,6 +12,7 @@ use porcini_heap::Poll;
 
 use super::Vm;
 use super::frames::{Cursor, Marker};
+use super::inspect::Span;
 use crate::error::Pending;
 use crate::{Fault, Result, Runtime, Scope};
 
@@ -27,6 +28,7 @@ struct Requests {
     /// Whether the guest is to stop: by an abort if there is a reason, and else by a fault.
     must_stop: AtomicBool,
     has_actions: AtomicBool,
+    wants_sample: AtomicBool,
     queue: Mutex<Queue>,
 }
 
@@ -42,9 +44,12 @@ impl Fault {
 }
 
 impl Interrupter {
+    /// The most frames that a sample has.
+    pub const SAMPLED_FRAMES: usize = 512;
+
     pub(super) fn new(poll: Arc<Poll>) -> Self {
-        let (must_stop, has_actions, queue) = Default::default();
-        Self(Arc::new(Requests { poll, must_stop, has_actions, queue }))
+        let (must_stop, has_actions, wants_sample, queue) = Default::default();
+        Self(Arc::new(Requests { poll, must_stop, has_actions, wants_sample, queue }))
     }
 
     fn queue(&self) -> MutexGuard<'_, Queue> {
@@ -86,6 +91,12 @@ impl Interrupter {
         let mut queue = self.queue();
         queue.actions.push_back(Box::new(action));
         self.0.has_actions.store(true, Ordering::Release);
+        self.0.poll.arm();
+    }
+
+    /// Shows the stack to [`Tool::sample`](crate::Tool::sample) of each attached tool.
+    pub fn sample(&self) {
+        self.0.wants_sample.store(true, Ordering::Release);
         self.0.poll.arm();
     }
 
@@ -147,6 +158,15 @@ impl Vm {
             self.interrupter.interrupt();
         }
         Err(self.cx().fault(Fault::INTERRUPTED))
+    }
+
+    pub(super) fn take_sample(&self, top: Cursor) {
+        if self.interrupter.0.wants_sample.swap(false, Ordering::AcqRel) {
+            let whole = Span { is_whole: true, ..self.span(top) };
+            let frames = self.frames_in(whole, Interrupter::SAMPLED_FRAMES);
+            let attached = self.instruments.attached.borrow().clone();
+            attached.iter().for_each(|owner| owner.tool.sample(self.cx(), &frames));
+        }
     }
 
     pub(super) fn serve_interrupts(&self, top: Cursor) -> Result<()> {

@@ -64,8 +64,13 @@ impl Vm {
         let code = prototype.as_ref().bytecode().expect("only bytecode runs");
         let arrival = self.instruments.arrival.take();
         let (mut done, mut is_watched) = ((0, 0), false);
-        // A listener may add and remove probes, so each is looked up afresh.
-        let next = |done| code.probes_at(index).iter().find(|probe| probe.key > done).cloned();
+        // A listener may add and remove probes, so each is looked up afresh. One that is added at a
+        // location that has already been entered waits for the next time.
+        let newest = self.instruments.installed.get();
+        let next = |done: (u8, u64)| {
+            let is_next = |key: (u8, u64)| key > done && (key.1 <= newest || key.0 > done.0);
+            code.probes_at(index).iter().find(|probe| is_next(probe.key)).cloned()
+        };
         while let Some(probe) = next(done) {
             done = probe.key;
             let is_due = match (&probe.timing, arrival) {
@@ -265,6 +270,7 @@ impl Installed {
         match &self.probe {
             &Probe::Listen(key) => return (!self.owner.is_busy.get()).then_some(key),
             Probe::Count(counter) => counter.add(1),
+            Probe::Set(counter, value) => counter.set(*value),
             Probe::CountOutcomes(counters) => counters[usize::from(truth?)].add(1),
             Probe::CountDown(counter, amount) => {
                 counter.add(-i64::from(*amount));

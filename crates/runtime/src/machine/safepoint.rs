@@ -44,6 +44,7 @@ impl Vm {
         self.heap
             .poll()
             .disarm(self.compiler.as_ref().map_or(0, |compiler| compiler.stack_floor()));
+        self.take_sample(top);
         let due = self.heap.due_collection();
         due.inspect(|&kind| self.collect(top, in_flight, kind));
         self.compiler.as_ref().inspect(|compiler| compiler.serve(self));

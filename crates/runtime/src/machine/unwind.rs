@@ -132,7 +132,7 @@ impl Vm {
         let _ = self.walk(top, &mut |entry| {
             stop = match entry {
                 Entry::Frame(frame, register) => catch_in(frame, register),
-                Entry::Marker(end @ (Marker::Coroutine | Marker::Finalizer)) => {
+                Entry::Marker(end @ (Marker::Coroutine | Marker::Finalizer | Marker::Apart)) => {
                     Some(Stop::Marker(end))
                 }
                 Entry::Marker(Marker::Host | Marker::Tool) if stops_at_host => {
@@ -236,13 +236,15 @@ impl Vm {
             marker == Marker::Coroutine && error.is_ok() && self.has_closed_cleanly();
         let state = match marker {
             // Rust code may catch it, and otherwise what lies beyond is still to be looked at.
-            Marker::Host | Marker::Finalizer | Marker::Tool => Pending::Filtered,
+            Marker::Host | Marker::Finalizer | Marker::Apart | Marker::Tool => Pending::Filtered,
             Marker::Coroutine => Pending::Raised,
             Marker::Compiled | Marker::Bridge => Pending::Unwinding,
         };
         let thrown = self.fail(error.map_or_else(|abort| abort, state));
         match marker {
-            Marker::Host | Marker::Finalizer | Marker::Tool => Step::Finished(Err(thrown)),
+            Marker::Host | Marker::Finalizer | Marker::Apart | Marker::Tool => {
+                Step::Finished(Err(thrown))
+            }
             Marker::Compiled => self.resume_compiled(top, Err(thrown)),
             Marker::Bridge => Step::Throw(top.caller()),
             Marker::Coroutine => {

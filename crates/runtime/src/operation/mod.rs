@@ -133,6 +133,21 @@ pub(crate) enum CallArguments<'gc> {
     Three(Value<'gc>, Value<'gc>, Value<'gc>),
 }
 
+impl<'gc> Call<'gc> {
+    /// The callee and the arguments, for [`Scope::call`](crate::Scope::call).
+    pub fn parts(self, cx: Cx<'gc>) -> (Value<'gc>, Values<'gc>) {
+        let arguments = match self.arguments {
+            CallArguments::Zero => Values::NONE,
+            CallArguments::One(only) => Values::one(only),
+            CallArguments::Two(first, second) => Values::from_slice(cx, &[first, second]),
+            CallArguments::Three(first, second, third) => {
+                Values::from_slice(cx, &[first, second, third])
+            }
+        };
+        (self.callee, arguments)
+    }
+}
+
 #[staged]
 impl<'gc> Call<'gc> {
     /// A call without arguments.

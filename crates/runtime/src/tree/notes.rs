@@ -23,6 +23,11 @@ impl<'gc> Tree<'gc> {
         expression
     }
 
+    /// Says which file the code is from, unless [`Tree::for_source`] has.
+    pub fn set_path(&mut self, path: &std::path::Path) {
+        std::rc::Rc::make_mut(&mut self.source).path = Some(path.into());
+    }
+
     /// Gives a variable the name by which debuggers show it. They show none that lacks one.
     pub fn name_variable(&mut self, variable: Variable, name: Symbol<'gc>) -> Variable {
         self.variables[variable.0 as usize].name = Some(name);

@@ -28,6 +28,7 @@ pub struct OpenClass<'source> {
 impl<'source> Parser<'source, '_> {
     /// Adds a declaration, or any other statement, to those of a block.
     pub(super) fn declaration(&mut self, statements: &mut Vec<Expr>) {
+        let (first, line) = (statements.len(), self.next.line);
         if self.accept("var") {
             statements.push(self.variable_declaration());
         } else if self.accept("fun") {
@@ -38,7 +39,9 @@ impl<'source> Parser<'source, '_> {
             self.define_recursive(name, statements, |this| this.class(name));
         } else {
             statements.push(self.statement());
+            return self.recover();
         }
+        self.mark(statements[first], line);
         self.recover();
     }
 

@@ -160,7 +160,8 @@ impl<'source> Parser<'source, '_> {
                 let invocation = self.tree.call(method, &[&[object], &*arguments].concat(), None);
                 let field = self.value(Term::Property { object, name, is_of_this });
                 let call_of_field = self.call_value(field, &arguments);
-                self.tree.if_else(method, invocation, call_of_field)
+                let either = self.tree.if_else(method, invocation, call_of_field);
+                self.tree.implicit(either)
             }
             Term::Super { .. } => {
                 let arguments = self.arguments(&mut steps);
@@ -187,7 +188,8 @@ impl<'source> Parser<'source, '_> {
         let target = self.tree.operation::<Target>(&operands);
         let receiver = self.tree.operation::<Receiver>(&[callee]);
         let with_receiver = self.tree.call(target, &[&[receiver], arguments].concat(), None);
-        steps.push(self.tree.if_else(is_function, direct, with_receiver));
+        let either = self.tree.if_else(is_function, direct, with_receiver);
+        steps.push(self.tree.implicit(either));
         self.tree.block(&steps)
     }
 

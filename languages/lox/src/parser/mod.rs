@@ -9,7 +9,10 @@ mod expressions;
 mod statements;
 mod variables;
 
-use porcini::{Cx, Diagnostic, Expr, Function, Gc, Signature, Source, Symbol, SyntaxError, Tree};
+use porcini::{
+    Cx, Diagnostic, Expr, Function, Gc, Named, Signature, Source, SourceTag, Symbol, SyntaxError,
+    Tree,
+};
 
 use crate::LOX;
 use crate::scanner::{Kind, Scanner, Token};
@@ -23,8 +26,12 @@ const MAX_ARITY: usize = 255;
 /// Deeper nesting is refused, so that parsing needs a bounded stack.
 const MAX_NESTING: usize = 500;
 
-/// The function that runs a program, or each mistake in it.
-pub fn parse<'gc>(cx: Cx<'gc>, source: &Source) -> Result<Gc<'gc, Function<'gc>>, SyntaxError> {
+/// The function that runs a program, or each mistake in it. A debugger puts some variables around it.
+pub fn parse<'gc>(
+    cx: Cx<'gc>,
+    source: &Source,
+    outer: &[Named<'gc>],
+) -> Result<Gc<'gc, Function<'gc>>, SyntaxError> {
     let mut parser = Parser {
         cx,
         source,
@@ -40,12 +47,15 @@ pub fn parse<'gc>(cx: Cx<'gc>, source: &Source) -> Result<Gc<'gc, Function<'gc>>
         classes: Vec::new(),
         role: Role::Script,
     };
+    let names = outer.iter().map(|(name, _)| str::from_utf8(name.bytes()).unwrap_or_default());
+    let captured: Vec<_> = names.map(|name| parser.outer_variable(name)).collect();
+    let values: Vec<_> = outer.iter().map(|&(_, value)| value).collect();
     let script = parser.script();
     if !parser.mistakes.is_empty() {
         return Err(parser.mistakes.into());
     }
-    match parser.tree.finish(script, &[]) {
-        Ok(prototype) => Ok(Function::new(cx, prototype, &[])),
+    match parser.tree.finish(script, &captured) {
+        Ok(prototype) => Ok(Function::new(cx, prototype, &values)),
         Err(limit) => Err(source.line(limit.line).error(format!("Error: {}.", limit.message))),
     }
 }
@@ -128,6 +138,19 @@ impl<'source> Parser<'source, '_> {
     /// The constant for a name or a string literal.
     fn symbol(&mut self, text: &str) -> Expr {
         self.tree.constant(Symbol::new(self.cx, text))
+    }
+
+    /// Runs a rule, and tells tools that what it gives is a statement.
+    fn marked(&mut self, rule: impl FnOnce(&mut Self) -> Expr) -> Expr {
+        let line = self.next.line;
+        let node = rule(self);
+        self.mark(node, line)
+    }
+
+    fn mark(&mut self, node: Expr, line: u32) -> Expr {
+        self.tree.at(line).tag(node, &SourceTag::Statement);
+        self.tree.at(self.previous.line);
+        node
     }
 
     /// Runs a rule that may recurse.

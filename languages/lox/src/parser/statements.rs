@@ -1,9 +1,10 @@
 //! Statements. Control flow needs no operations: the tree has it built in.
 
-use porcini::Expr;
+use porcini::{Expr, SourceKind};
 
 use super::{Parser, Role};
 use crate::operations::{Display, Print};
+use crate::scanner::Kind;
 
 impl Parser<'_, '_> {
     pub(super) fn statement(&mut self) -> Expr {
@@ -15,10 +16,16 @@ impl Parser<'_, '_> {
                 "for" => |this| this.scoped(Self::for_statement),
                 "print" => Self::print_statement,
                 "return" => Self::return_statement,
-                _ => return this.expression_statement(),
+                _ => return this.marked(Self::expression_statement),
             };
-            this.advance();
-            rule(this)
+            let keyword = this.advance();
+            let statement = rule(this);
+            // The others only hold statements and conditions, which are marked by themselves.
+            if matches!(keyword.text, "print" | "return") {
+                this.mark(statement, keyword.line)
+            } else {
+                statement
+            }
         })
     }
 
@@ -49,14 +56,18 @@ impl Parser<'_, '_> {
     fn for_statement(&mut self, statements: &mut Vec<Expr>) {
         self.expect("(", "after 'for'");
         if self.accept("var") {
-            statements.push(self.variable_declaration());
+            statements.push(self.marked(Self::variable_declaration));
         } else if !self.accept(";") {
-            statements.push(self.expression_statement());
+            statements.push(self.marked(Self::expression_statement));
         }
-        let condition =
-            if self.next.text == ";" { self.tree.constant(true) } else { self.expression() };
+        let condition = if self.next.text == ";" {
+            self.tree.constant(true)
+        } else {
+            self.marked(Self::expression)
+        };
         self.expect(";", "after loop condition");
-        let step = if self.next.text == ")" { self.tree.nil() } else { self.expression() };
+        let step =
+            if self.next.text == ")" { self.tree.nil() } else { self.marked(Self::expression) };
         self.expect(")", "after for clauses");
         let body = self.statement();
         let body = self.tree.block(&[body, step]);
@@ -65,7 +76,7 @@ impl Parser<'_, '_> {
 
     fn condition(&mut self, place: &str) -> Expr {
         self.expect("(", place);
-        let condition = self.expression();
+        let condition = self.marked(Self::expression);
         self.expect(")", "after condition");
         condition
     }
@@ -111,6 +122,13 @@ impl Parser<'_, '_> {
 
     fn expression_statement(&mut self) -> Expr {
         let expression = self.expression();
+        // An entry may end in a bare expression, which is then its value.
+        if self.source.kind() == SourceKind::Entry
+            && self.next.kind == Kind::End
+            && self.nesting == 1
+        {
+            return self.tree.return_values(&[expression], None);
+        }
         self.expect(";", "after expression");
         expression
     }

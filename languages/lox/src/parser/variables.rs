@@ -3,9 +3,9 @@
 
 use std::collections::HashMap;
 
-use porcini::{Expr, Variable};
+use porcini::{Expr, Symbol, Variable};
 
-use super::Parser;
+use super::{OpenClass, Parser};
 use crate::operations::{DefineGlobal, GetGlobal, SetGlobal};
 use crate::scanner::Token;
 
@@ -35,7 +35,17 @@ impl<'source> Parser<'source, '_> {
     pub(super) fn new_local(&mut self, name: &'source str) -> Variable {
         let variable = self.tree.variable();
         self.scopes.last_mut().expect("a local is in a scope").insert(name, Some(variable));
-        variable
+        self.tree.name_variable(variable, Symbol::new(self.cx, name))
+    }
+
+    /// A variable from outside the program.
+    pub(super) fn outer_variable(&mut self, name: &'source str) -> Variable {
+        if let "this" | "super" = name {
+            let has_superclass = name == "super" || self.classes.iter().any(|it| it.has_superclass);
+            self.classes.push(OpenClass { has_superclass, fields: Default::default() });
+        }
+        self.scopes.push(Scope::new());
+        self.new_local(name)
     }
 
     /// The statement that gives a new name its first value.

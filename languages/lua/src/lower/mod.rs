@@ -61,6 +61,10 @@ pub(crate) fn compile_as(
     };
     let name = if origin.setting.form == Form::Block { "main chunk" } else { "" };
     cx.charge(origin.text.len());
+    origin
+        .name
+        .strip_prefix(b"@")
+        .inspect(|file| lowering.tree.set_path(crate::library::io::path(file).as_ref()));
     lowering.tree.set_origin(origin);
     let upvalues: Vec<Variable> =
         chunk.upvalues(chunk.main).map(|local| lowering.variable(local)).collect();

@@ -1,6 +1,8 @@
 //! Turns S-expressions into trees. `'name` is a symbol, and an unknown head is a call.
 
-use porcini::{Cx, Expr, Function, Gc, Label, Language, Signature, Symbol, Tree, Variable};
+use porcini::{
+    Cx, Expr, Function, Gc, Label, Language, Signature, SourceTag, Symbol, Tree, Variable,
+};
 
 use super::operations::*;
 use super::{OTHER_LANGUAGE, library};
@@ -53,7 +55,8 @@ struct FrontEnd<'gc> {
 impl FrontEnd<'_> {
     fn declare(&mut self, name: &Form) -> Variable {
         let Form::Word(name) = name else { panic!("expected a name") };
-        self.variables.push_mut((name.to_string(), self.tree.variable())).1
+        let variable = self.variables.push_mut((name.to_string(), self.tree.variable())).1;
+        self.tree.name_variable(variable, Symbol::new(self.cx, name))
     }
 
     fn find(&self, name: &str) -> Option<Variable> {
@@ -112,6 +115,10 @@ impl FrontEnd<'_> {
         };
         match forms {
             [Word("do"), body @ ..] => self.block(body),
+            [Word("mark"), form] => {
+                let node = self.expression(form);
+                self.tree.at(line).tag(node, &SourceTag::Custom("mark"))
+            }
             [Word("fn"), List(_, parameters), body @ ..] => self.function(parameters, body),
             [Word("other-fn"), List(_, parameters), body @ ..] => {
                 self.tree.constant(compile(self.cx, &OTHER_LANGUAGE, parameters, body))

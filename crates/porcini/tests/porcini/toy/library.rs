@@ -23,6 +23,8 @@ pub fn find<'gc>(cx: Cx<'gc>, name: &str) -> Value<'gc> {
             native(Native::Scoped(|scope, values| scope.collect(Collection::Full).map(|()| values)))
         }
         "call-from-rust" => native(Native::Scoped(call_from_rust)),
+        "buffer" => native(Native::Leaf(crate::allocations::buffer)),
+        "grow" => native(Native::Leaf(crate::allocations::grow)),
         "resume" => control(Control::Resume),
         "yield" => control(Control::Yield),
         "close" => control(Control::Close),

@@ -11,15 +11,18 @@ use porcini::{
     Stress, Subject, Value, Values,
 };
 
+pub use library::show;
 use operations::{OTHER, TOY, Truth};
 
-const HAS_COMPILER: bool = cfg!(all(feature = "jit", target_arch = "x86_64", target_os = "linux"));
+pub const HAS_COMPILER: bool =
+    cfg!(all(feature = "jit", target_arch = "x86_64", target_os = "linux"));
 
-static TOY_LANGUAGE: Language =
+pub static TOY_LANGUAGE: Language =
     Language { describe_fault, ..Language::new("toy", &TOY, Truth::info) };
 
 /// A second language, for `other-fn`. Only it has `negate`.
-static OTHER_LANGUAGE: Language = Language { name: "other", instructions: &OTHER, ..TOY_LANGUAGE };
+pub static OTHER_LANGUAGE: Language =
+    Language { name: "other", instructions: &OTHER, ..TOY_LANGUAGE };
 
 fn describe_fault<'gc>(cx: Cx<'gc>, fault: &Fault, frames: &[Frame<'gc>]) -> Value<'gc> {
     let mut text = fault.message.clone();

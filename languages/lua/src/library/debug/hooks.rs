@@ -96,10 +96,7 @@ impl<'gc> Hooks<'gc> {
 
     /// Whether the hook of any thread that can still run needs a watcher.
     fn needs(&self, cx: Cx<'gc>, watcher: Watcher) -> bool {
-        let next = |position: &i64| table::next_position(self.by_thread, *position);
-        let mut entries = std::iter::successors(next(&0), next)
-            .filter_map(|at| table::entry_at(self.by_thread, at));
-        entries.any(|(thread, hook)| {
+        table::entries(self.by_thread).any(|(thread, hook)| {
             thread
                 .cast()
                 .is_some_and(|it| matches!(status(cx, it), Status::Active | Status::Suspended))

@@ -62,10 +62,7 @@ fn describe<'gc>(cx: Cx<'gc>, level: &Level<'gc>) -> String {
 
 /// The entries of a table whose keys are strings.
 fn fields<'gc>(table: Table<'gc>) -> impl Iterator<Item = (Gc<'gc, Str>, Value<'gc>)> {
-    let next = move |position: &i64| table::next_position(table, *position);
-    let entries =
-        std::iter::successors(next(&0), next).filter_map(move |at| table::entry_at(table, at));
-    entries.filter_map(|(key, value)| Some((key.cast()?, value)))
+    table::entries(table).filter_map(|(key, value)| Some((key.cast()?, value)))
 }
 
 /// The name of a function that is a loaded module, or a field of one.

@@ -1,0 +1,244 @@
+//! Tools that are written against the public API alone.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use porcini::{
+    Counter, Cx, Event, EventKind, Filter, Gc, LocalKind, Location, Options, Probe, Prototype,
+    Result, Scope, SourceTag, Stress, Thread, Tool, Unwind, Value,
+};
+
+use crate::toy::{HAS_COMPILER, OTHER_LANGUAGE, modes, run, show};
+
+const MARK: SourceTag = SourceTag::Custom("mark");
+
+/// Writes down each event, with what it knew of the location.
+#[derive(Default)]
+struct Logger {
+    locations: RefCell<Vec<String>>,
+    log: RefCell<Vec<String>>,
+}
+
+impl Tool for Logger {
+    fn probe<'gc>(&self, _: Cx<'gc>, location: &Location<'gc>) -> Option<Probe> {
+        let variable = location.variable.map(|name| name.bytes().escape_ascii().to_string());
+        let name = variable.or(location.operation.map(String::from));
+        self.locations.borrow_mut().push(name.unwrap_or_else(|| format!("{:?}", location.tag)));
+        Some(Probe::Listen(self.locations.borrow().len()))
+    }
+
+    fn event(&self, scope: &mut Scope<'_>, event: &Event) -> Result<()> {
+        let values = scope.with(|cx| {
+            let scalars = event
+                .values(cx)
+                .as_slice()
+                .iter()
+                .copied()
+                .filter(|it| !it.tag().is_reference())
+                .collect::<Vec<_>>();
+            show(&scalars)
+        });
+        let name =
+            self.locations.borrow().get(event.key.wrapping_sub(1)).cloned().unwrap_or_default();
+        self.log.borrow_mut().push(format!("{:?} {name}({values})", event.kind));
+        Ok(())
+    }
+
+    fn source_loaded<'gc>(&self, _: Cx<'gc>, prototype: Gc<'gc, Prototype<'gc>>) {
+        self.log.borrow_mut().push(format!("loaded {}", prototype.language().name));
+    }
+}
+
+/// What a logger hears of a program, which must be the same in every mode.
+fn log(filter: &Filter, program: &str) -> Vec<String> {
+    let logs = modes().map(|options| {
+        let (mut context, logger) = (porcini::context(options), Rc::<Logger>::default());
+        context.run(|scope| scope.attach(filter.clone(), logger.clone()));
+        run(&mut context, program);
+        logger.log.take()
+    });
+    assert!(logs.iter().all(|log| *log == logs[0]), "{logs:#?}");
+    logs[0].clone()
+}
+
+#[test]
+fn one_instruction_gives_the_events_of_its_syntax() {
+    use SourceTag::*;
+    let filter =
+        Filter::of(&[Function, Call, Expression, ReadVariable, WriteVariable, Branch, MARK]);
+    let program = "(let f (fn (a b)
+        (mark (set a (+ a b)))
+        (if (< a 9) a 0)))
+        (for i 5 (f i 7))";
+    let heard = log(&Filter { lines: vec![0..=3], ..filter }, program);
+    let call = [
+        "Enter Function(4 7)",
+        "Enter Custom(\"mark\")()",
+        "Enter a(4)",
+        "Enter b(7)",
+        "Enter Add(4 7)",
+        "Return Add(11)",
+        "Return a(11)",
+        "Enter a(11)",
+        "Enter Less(11 9)",
+        "Return Less(false)",
+        "Return Less(false)",
+        "Return Function(0)",
+    ];
+    assert!(heard.windows(call.len()).any(|events| events == call), "{heard:#?}");
+}
+
+#[test]
+fn calls_errors_and_coroutines_are_heard_with_their_values() {
+    let filter = Filter { errors: true, coroutines: true, ..Filter::of(&[SourceTag::Call]) };
+    let program = "(let co (coroutine (fn (a) (throw (yield (+ a 1))))))
+        (resume co 1)
+        (try (resume co 5) error)";
+    let expected = "loaded toy, Enter Call(), Return Call(), Enter Call(1), Resume (1), Enter Call(2), \
+        Yield (2), Return Call(2), Enter Call(5), Resume (5), Return Call(5), Error (5), Error (5)";
+    assert_eq!(log(&filter, program).join(", "), expected);
+}
+
+#[test]
+fn filters_narrow_what_is_offered() {
+    let program = "(mark (+ 1 1))
+        (call-from-rust (other-fn () (mark (negate 2))) 0)
+        (show 1)";
+    let count = |filter| log(&filter, program).iter().filter(|it| it.starts_with("Enter")).count();
+    let marks = || Filter::of(&[MARK]);
+    assert_eq!(count(marks()), 2);
+    assert_eq!(count(Filter { lines: vec![2..=9], ..marks() }), 1);
+    assert_eq!(count(Filter { languages: vec![&OTHER_LANGUAGE], ..marks() }), 1);
+    assert_eq!(count(Filter { sources: vec!["elsewhere".into()], ..marks() }), 0);
+    let natives = Filter {
+        builtins: true,
+        functions: vec!["show".into()],
+        ..Filter::of(&[SourceTag::Function])
+    };
+    assert_eq!(log(&natives, program), ["Enter Function(1)", "Return Function()"]);
+}
+
+/// Does something at each event.
+struct Acting<F>(F);
+
+impl<F: Fn(&mut Scope<'_>, &Event) -> Result<()>> Tool for Acting<F> {
+    fn event(&self, scope: &mut Scope<'_>, event: &Event) -> Result<()> {
+        self.0(scope, event)
+    }
+}
+
+fn acting(action: impl Fn(&mut Scope<'_>, &Event) -> Result<()> + 'static) -> Rc<dyn Tool> {
+    Rc::new(Acting(action))
+}
+
+#[test]
+fn a_tool_restarts_frames_and_forces_returns_in_every_mode() {
+    // The mark is reached once from each of two calls, which are inlined in a hot loop.
+    let program = "(let inner (fn (n) (if (< 29997 n) (mark (+ 0 0))) 1))
+        (let outer (fn (n) (let twice (+ n n)) (+ twice (inner n))))
+        (let total 0)
+        (for i 30000 (set total (+ total (outer i))))
+        total";
+    for options in modes() {
+        let (mut context, visits) = (porcini::context(options), Cell::new(0));
+        let tool = acting(move |scope, _| {
+            let action = if visits.replace(1) == 0 {
+                scope.with_stack(|_, stack| {
+                    let locals = stack.locals(Thread::Running, 1);
+                    assert!(
+                        matches!(locals[1].kind, LocalKind::Named(name) if name.bytes() == b"twice")
+                    );
+                    assert_eq!(show(&[locals[0].value, locals[1].value]), "29998 59996");
+                    stack.set_local(Thread::Running, 1, &locals[0], Value::int(0));
+                });
+                Unwind::Restart
+            } else {
+                Unwind::Return(scope.with(|cx| cx.root(-1i64)))
+            };
+            Err(scope.unwind(1, action).unwrap())
+        });
+        context.run(|scope| scope.attach(Filter::of(&[MARK]), tool));
+        assert_eq!(run(&mut context, program), (29998 * 29998).to_string());
+    }
+}
+
+#[test]
+fn another_thread_attaches_and_detaches_inside_a_compiled_loop() {
+    let stress = Stress { compile: true, ..Stress::default() };
+    let mut context = porcini::context(Options { stress, ..Options::default() });
+    let interrupter = context.interrupter();
+    let other = std::thread::spawn(move || {
+        let (answer, answered) = std::sync::mpsc::channel();
+        // Each of these takes at least an iteration.
+        for _ in 0..5 {
+            let answer = answer.clone();
+            interrupter.run(move |_| {
+                answer.send(()).unwrap();
+                Ok(())
+            });
+            answered.recv().unwrap();
+        }
+        interrupter.run(|scope| {
+            let (binding, heard) = (Rc::new(Cell::new(None)), Cell::new(0));
+            let own = binding.clone();
+            let tool = acting(move |scope, event| {
+                assert_eq!(event.kind, EventKind::Enter);
+                if heard.replace(heard.get() + 1) == 99 {
+                    scope.detach(own.take().expect("it hears nothing once it is detached"));
+                    scope.with_stack(|_, stack| {
+                        stack.set_local(
+                            Thread::Running,
+                            0,
+                            &stack.locals(Thread::Running, 0)[0],
+                            Value::int(1),
+                        );
+                    });
+                }
+                Ok(())
+            });
+            binding.set(Some(scope.attach(Filter::of(&[MARK]), tool)));
+            Ok(())
+        });
+    });
+    let program =
+        "(let step 0) (let total 0) (while (< total 500) (mark (set total (+ total step)))) total";
+    assert_eq!(run(&mut context, program), "500");
+    other.join().unwrap();
+    assert!(!HAS_COMPILER || context.counters().invalidations.get() > 0);
+}
+
+struct Counting(Counter);
+
+impl Tool for Counting {
+    fn probe<'gc>(&self, _: Cx<'gc>, _: &Location<'gc>) -> Option<Probe> {
+        Some(Probe::Count(self.0.clone()))
+    }
+}
+
+#[test]
+fn counting_stays_compiled_and_leaves_no_trace_once_detached() {
+    let stress = Stress { compile: true, ..Stress::default() };
+    let code_bytes = |attaches: bool, detaches: bool| {
+        let mut context = porcini::context(Options { stress, ..Options::default() });
+        let (counter, binding) = (Counter::default(), Rc::new(Cell::new(None)));
+        let (tool, own) = (Rc::new(Counting(counter.clone())), binding.clone());
+        context.run(|scope| {
+            binding.set(attaches.then(|| scope.attach(Filter::of(&[MARK]), tool)));
+            // This one runs once the program has been loaded, and so has had its probes.
+            let detach = acting(move |scope, _| {
+                own.take().filter(|_| detaches).into_iter().for_each(|it| scope.detach(it));
+                Ok(())
+            });
+            scope.attach(Filter { lines: vec![1..=1], ..Filter::of(&[SourceTag::Call]) }, detach);
+        });
+        assert_eq!(
+            run(&mut context, "(show) (let n 0)\n(for i 9000 (mark (set n (+ n 2)))) n"),
+            "18000"
+        );
+        assert_eq!(counter.get(), if attaches && !detaches { 9000 } else { 0 });
+        assert!(context.counters().deoptimizations.get() < 5);
+        context.counters().code_bytes.get()
+    };
+    assert_eq!(code_bytes(true, true), code_bytes(false, false));
+    assert!(!HAS_COMPILER || code_bytes(true, false) > code_bytes(false, false));
+}
