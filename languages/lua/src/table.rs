@@ -136,16 +136,23 @@ pub fn set_list<'gc>(
     count: usize,
     values: &[Value<'gc>],
 ) -> Result<()> {
+    let end = count + values.len();
     if table.map().is_some_and(|map| map.integer_keys() != 0) {
-        return (count as i64 + 1..)
-            .zip(values)
-            .try_for_each(|(key, &value)| set_integer(cx, table, key, value));
+        let capacity = table.elements().capacity();
+        if end > capacity {
+            cx.check(table.reserve_elements(cx, end.max(2 * capacity)))?;
+            pull_from_map(cx, table, capacity)?;
+        }
+        let mut keyed = (count..).zip(values);
+        keyed.try_for_each(|(index, &value)| cx.check(table.set_element(cx, index, value)))?;
+        table.choose_length(end);
+    } else {
+        cx.check(table.set_elements(cx, count, values))?;
     }
-    cx.check(table.set_elements(cx, count, values))?;
     if values.last().is_some_and(|last| last.is_nil()) {
         // Programs rely on which border PUC Lua finds in a list that ends with nil.
         let (has, end) =
-            (|key| !get_integer(cx, table, key).is_nil(), (count + values.len()) as i64);
+            (|key| !get_integer(cx, table, key).is_nil(), end as i64);
         table.choose_length(if has(end - 1) { end - 1 } else { bisect(0, end, has) } as usize);
     }
     Ok(())

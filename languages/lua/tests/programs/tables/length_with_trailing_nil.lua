@@ -9,3 +9,4 @@ for bits = 0, 63 do
 end
 print(table.concat(lengths)) --> 0102333301024444010255550102555566666666666666666666666666666666
 print(table.unpack({ 1, nil, 3, nil, nil })) --> 1
+print(#{ "a", nil, nil, [9] = "i", "d", [5] = "e", [7] = "g" }, #{ [3] = "x", 1, 2, nil, 4 }) --> 5	4
