@@ -52,6 +52,7 @@ const SKIPPED: &[(&str, usize, &str)] = &[
     ("calls", 475, "a dump has Porcini's header"),
     ("calls", 478, "a dump holds no sample integer and float"),
     ("gc", 463, "a collection may come before the count, and clear a weak entry"),
+    ("gc", 477, "the count includes the caches of code that has run since"),
     ("db", 686, "a register is no temporary until it holds a value"),
 ];
 

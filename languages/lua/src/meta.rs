@@ -77,7 +77,7 @@ pub fn metatable<'gc>(cx: Cx<'gc>, value: Value<'gc>) -> Option<Table<'gc>> {
     match value.view() {
         _ if is_foreign(value) => Some(foreign_metatable(cx)),
         View::Object(table) => table.prototype(),
-        View::String(_) => Some(State::of(cx).string_metatable),
+        View::String(_) => State::of(cx).string_metatable.get(),
         _ => match value.cast::<Gc<Userdata>>() {
             Some(userdata) => userdata.metatable.get(),
             None => table::get_integer(cx, State::of(cx).type_metatables, type_index(value) as i64)

@@ -3,11 +3,15 @@
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 
-use porcini::{Coroutine, Cx, Field, Gc, HeapType, Object, Runtime, Staged, Symbol, Trace, Value};
+use porcini::{
+    Assumption, Coroutine, Cx, Field, Gc, HeapType, Object, Runtime, Staged, Symbol, Trace, Value,
+};
 
 use crate::library::{Generator, Streams};
 use crate::meta::{self, Event, TYPE_NAMES};
 use crate::table::Table;
+
+const STRING_METATABLE_REPLACED: &str = "the metatable of strings was replaced";
 
 /// The globals, and the tables and functions that operations need to know.
 #[derive(HeapType, Staged, Trace)]
@@ -16,7 +20,9 @@ pub struct State<'gc> {
     pub globals: Table<'gc>,
     /// What the library keeps out of the guest's reach.
     pub(crate) registry: Table<'gc>,
-    pub(crate) string_metatable: Table<'gc>,
+    pub(crate) string_metatable: Field<Option<Table<'gc>>>,
+    /// That the field above stays as it is.
+    pub(crate) same_string_metatable: Field<Gc<'gc, Assumption<'gc>>>,
     /// The metatables of the other types whose values share one, by position in [`TYPE_NAMES`].
     pub(crate) type_metatables: Table<'gc>,
     /// That of the values of other languages, once one has been met.
@@ -53,7 +59,8 @@ impl<'gc> State<'gc> {
         let state = Self {
             globals: Object::new(cx, 0),
             registry: Object::new(cx, 0),
-            string_metatable: Object::new(cx, 0),
+            string_metatable: Field::default(),
+            same_string_metatable: Field::new(Assumption::new(cx, STRING_METATABLE_REPLACED)),
             type_metatables: Object::new(cx, 0),
             foreign_metatable: Field::default(),
             nesting: Cell::new(0),
@@ -72,6 +79,19 @@ impl<'gc> State<'gc> {
         let state = Gc::tenured(cx, state);
         cx.set_state(state);
         state
+    }
+
+    pub(crate) fn set_string_metatable(cx: Cx<'gc>, metatable: Option<Table<'gc>>) {
+        let this = Self::of(cx);
+        if this.string_metatable.get() != metatable {
+            this.same_string_metatable.get().invalidate(cx);
+            this.set(
+                cx,
+                &this.same_string_metatable,
+                Assumption::new(cx, STRING_METATABLE_REPLACED),
+            );
+            this.set(cx, &this.string_metatable, metatable);
+        }
     }
 
     /// The state of a context in which Lua has been opened.

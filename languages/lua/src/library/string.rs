@@ -36,7 +36,8 @@ pub fn open(module: Module<'_>) {
     ]);
     super::patterns::open(module);
 
-    let metatable = Module { table: State::of(module.cx).string_metatable, ..module };
+    let (metatable, state) = (Module::new(module.cx), State::of(module.cx));
+    state.set(module.cx, &state.string_metatable, Some(metatable.table));
     metatable.set("__index", module.table);
     coerce::<Add>(metatable, Event::Add);
     coerce::<Subtract>(metatable, Event::Subtract);

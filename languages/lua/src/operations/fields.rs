@@ -208,14 +208,18 @@ impl GetField {
         field.value
     }
 
-    #[specialization(assumption = method.unchanged, limit = 1)]
+    #[specialization(assumption = method.unchanged, assumption = same_metatable, limit = 1)]
     fn string_method<'gc>(
         cx: Cx<'gc>,
         string: Gc<'gc, Str>,
         #[constant] name: Symbol<'gc>,
         #[constant] is_method: bool,
-        #[cached(Constant::inherited(cx, State::of(cx).string_metatable, true, name).filter(|method| !method.value.is_nil())?)]
+        #[cached(Constant::inherited(cx, State::of(cx).string_metatable.get()?, true, name).filter(|method| !method.value.is_nil())?)]
         method: Constant<'gc>,
+        #[cached(State::of(cx).same_string_metatable.get())] same_metatable: Gc<
+            'gc,
+            Assumption<'gc>,
+        >,
     ) -> Value<'gc> {
         method.value
     }

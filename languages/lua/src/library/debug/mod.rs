@@ -56,8 +56,10 @@ fn set_metatable<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
         userdata.set(cx, &userdata.metatable, metatable);
         return args.give(value);
     }
-    let is_string = basic_type_name(value) == "string";
-    args.at(0).require(!is_string, "the metatable of strings cannot be replaced")?;
+    if basic_type_name(value) == "string" {
+        State::set_string_metatable(cx, metatable);
+        return args.give(value);
+    }
     let key = Value::int(type_index(value) as i64);
     table::set(cx, State::of(cx).type_metatables, key, args.at(1).or_nil())?;
     args.give(value)
