@@ -26,6 +26,18 @@ impl Translator<'_> {
             Unary::UnsignedToFloat => ins.fcvt_from_uint(F64, value),
             Unary::FloatToSigned => ins.fcvt_to_sint_sat(I64, value),
             Unary::FloatToUnsigned => ins.fcvt_to_uint_sat(I64, value),
+            Unary::FloatToSingle => {
+                let single = ins.fdemote(ir::types::F32, value);
+                let bits =
+                    self.builder.ins().bitcast(ir::types::I32, ir::MemFlagsData::new(), single);
+                self.builder.ins().uextend(I64, bits)
+            }
+            Unary::SingleToFloat => {
+                let bits = ins.ireduce(ir::types::I32, value);
+                let single =
+                    self.builder.ins().bitcast(ir::types::F32, ir::MemFlagsData::new(), bits);
+                self.builder.ins().fpromote(F64, single)
+            }
             Unary::FloatNeg => ins.fneg(value),
             Unary::Abs => ins.fabs(value),
             Unary::Sqrt => ins.sqrt(value),

@@ -421,6 +421,10 @@ impl Translator<'_> {
             }
             Op::Load(access) => return self.load(node, access),
             Op::Store(access) => return self.store(access, input(0), &data.inputs[1..]),
+            Op::Call(_) if self.is_native_call(node) => return self.native_call(node),
+            Op::Result(offset) if self.is_native_call(input(0)) => {
+                return self.native_result(node, offset);
+            }
             Op::Call(boundary) => return self.call(boundary, &data.inputs),
             Op::Result(offset) => {
                 let words = self.load_words(data.ty, self.buffer, 1 + offset);

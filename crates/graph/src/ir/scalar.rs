@@ -107,6 +107,10 @@ named_enum! {
         FloatToUnsigned = "float_to_unsigned",
         FloatToBits = "float_to_bits",
         BitsToFloat = "bits_to_float",
+        /// The bits of the nearest 32-bit float.
+        FloatToSingle = "float_to_single",
+        /// From the low 32 bits.
+        SingleToFloat = "single_to_float",
         FloatNeg = "fneg",
         Abs = "fabs",
         Sqrt = "sqrt",
@@ -141,8 +145,12 @@ impl Unary {
         use Unary::*;
         match self {
             Not => (Type::Choice, Type::Choice),
-            SignedToFloat | UnsignedToFloat | BitsToFloat => (Type::Int, Type::Float),
-            FloatToSigned | FloatToUnsigned | FloatToBits => (Type::Float, Type::Int),
+            SignedToFloat | UnsignedToFloat | BitsToFloat | SingleToFloat => {
+                (Type::Int, Type::Float)
+            }
+            FloatToSigned | FloatToUnsigned | FloatToBits | FloatToSingle => {
+                (Type::Float, Type::Int)
+            }
             FloatNeg | Abs | Sqrt | Floor | Ceil | Trunc => (Type::Float, Type::Float),
             _ => (Type::Int, Type::Int),
         }
@@ -157,6 +165,8 @@ impl Unary {
             Unary::UnsignedToFloat => (bits as f64).to_bits(),
             Unary::FloatToSigned => float as i64 as u64,
             Unary::FloatToUnsigned => float as u64,
+            Unary::FloatToSingle => (float as f32).to_bits().into(),
+            Unary::SingleToFloat => f64::from(f32::from_bits(bits as u32)).to_bits(),
             Unary::FloatNeg => (-float).to_bits(),
             Unary::Abs => float.abs().to_bits(),
             Unary::Sqrt => float.sqrt().to_bits(),

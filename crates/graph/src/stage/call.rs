@@ -137,7 +137,7 @@ unsafe extern "C" fn shim<A: Stage, R: Stage, F: Fn(A) -> R + Copy>(buffer: *mut
 }
 
 #[inline(never)]
-fn emit_boundary(boundary: &'static Boundary, arguments: Leaves) -> Leaves {
+pub(super) fn emit_boundary(boundary: &'static Boundary, arguments: Leaves) -> Leaves {
     let call = emit(Op::Call(boundary), Type::None, &arguments.nodes());
     let mut offset = 0;
     let result = |ty: Type| {

@@ -14,6 +14,7 @@ mod call;
 mod compound;
 mod control;
 pub mod methods;
+pub mod native;
 mod operators;
 mod place;
 mod prune;
