@@ -281,3 +281,5 @@ impl<T> stage::Receiver<&T> for Gc<'_, T> {
         Pointer::to(stage::load(place).0.node(0)).address().into()
     }
 }
+
+impl stage::Comparable for RawObject {}

@@ -37,6 +37,7 @@ static ANCHOR: u8 = 0;
 pub struct TypeInfo {
     pub name: &'static str,
     fixed_bytes: usize,
+    pub(crate) has_class: bool,
     tail_bytes: Option<unsafe fn(RawObject) -> usize>,
     pub(crate) trace: unsafe fn(RawObject, &mut Tracer),
     pub(crate) owned_bytes: unsafe fn(RawObject) -> usize,
@@ -67,6 +68,7 @@ impl TypeInfo {
             Self {
                 name,
                 fixed_bytes: size_of::<T>(),
+                has_class: false,
                 tail_bytes: None,
                 trace: |object, tracer| (*object.pointer::<T>()).trace(tracer),
                 owned_bytes: |object| (*object.pointer::<T>()).owned_bytes(),
@@ -79,6 +81,13 @@ impl TypeInfo {
     pub const fn variable_size<T: VariableSize>(self) -> Self {
         // SAFETY: as in `of`.
         Self { tail_bytes: Some(|object| unsafe { (*object.pointer::<T>()).tail_bytes() }), ..self }
+    }
+
+    /// The type's first word is a reference that never changes. A site that dispatches on a value
+    /// of the type checks that too, as it does an object's shape, and so knows it.
+    pub const fn starts_with_class<T>(self) -> Self {
+        assert!(size_of::<T>() >= size_of::<RawObject>());
+        Self { has_class: true, ..self }
     }
 
     pub const fn holds_weakly<T: HoldsWeakly>(self) -> Self {

@@ -2,6 +2,7 @@
 
 use porcini_macros::{Staged, Trace, staged};
 
+use crate::gc::RawObject;
 use crate::{Gc, Object, Shape, Tag, Value};
 
 /// A value's tag, with its heap type or its shape.
@@ -10,6 +11,8 @@ pub struct Layout<'gc> {
     tag: Tag,
     heap_type: i32,
     shape: Option<Gc<'gc, Shape<'gc>>>,
+    /// The first word of a heap type that starts with its class.
+    class: Option<RawObject>,
 }
 
 /// What stays the same through a value's life: its type and, for an object, that of its class.
@@ -22,11 +25,22 @@ fn heap_type<'gc>(value: Value<'gc>) -> i32 {
     if value.tag() == Tag::CUSTOM { unsafe { value.object_payload() }.type_id() } else { 0 }
 }
 
+/// # Safety
+/// The object must start with a reference.
+#[staged]
+unsafe fn first_word(object: RawObject) -> RawObject {
+    // SAFETY: the caller's contract.
+    unsafe { *Gc::<'static, RawObject>::from_raw(object) }
+}
+
 impl<'gc> Layout<'gc> {
     /// That of a value.
     pub fn of(value: Value<'gc>) -> Self {
         let shape = value.cast::<Gc<Object>>().map(|object| object.shape());
-        Self { tag: value.tag(), heap_type: heap_type(value), shape }
+        let classed = value.reference().filter(|object| object.info().has_class);
+        // SAFETY: the type has promised it.
+        let class = classed.map(|object| unsafe { first_word(object) });
+        Self { tag: value.tag(), heap_type: heap_type(value), shape, class }
     }
 
     /// The type of the values that have it.
@@ -49,7 +63,15 @@ impl<'gc> Layout<'gc> {
             Some(shape) => {
                 matches!(value.cast::<Gc<'gc, Object<'gc>>>(), Some(object) if object.shape() == shape)
             }
-            None => value.tag() == self.tag && heap_type(value) == self.heap_type,
+            None if value.tag() != self.tag || heap_type(value) != self.heap_type => false,
+            None => match self.class {
+                Some(class) => {
+                    // SAFETY: the value has the heap type that the class was taken from.
+                    let found = unsafe { first_word(value.object_payload()) };
+                    found == class
+                }
+                None => true,
+            },
         }
     }
 }

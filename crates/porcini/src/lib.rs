@@ -24,6 +24,8 @@ pub use porcini_heap::{
 pub use porcini_macros::{
     HeapType, Staged, Trace, boundary, export, instruction_set, library, operation, staged,
 };
+#[cfg(all(feature = "nfi", unix))]
+pub use porcini_nfi as nfi;
 pub use porcini_runtime::{
     Arguments, BranchProfile, BuildError, Call, ConditionProfile, Context, Control, Coroutine,
     Counters, Dispatch, Entry, Error, Expr, Fault, Frame, Function, InstructionSet, Interop,

@@ -102,7 +102,7 @@ pub trait Runtime<'gc>: Copy {
     fn set_state<T: HeapType<'gc>>(self, state: Gc<'gc, T>);
 
     /// Sets the function that is called with each object from [`Cx::finalize_when_dead`] that
-    /// has died. What it throws is dropped.
+    /// has died. What it throws is dropped. A function that has died is called itself instead.
     fn set_finalizer(self, function: Gc<'gc, Function<'gc>>);
 
     /// The coroutine that is running, unless the main thread is.

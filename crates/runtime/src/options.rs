@@ -20,7 +20,7 @@ pub struct Options {
     pub stress: Stress,
     /// The languages whose source a guest may evaluate.
     pub languages: Vec<&'static Language>,
-    /// What a guest may do beyond its context. By default, everything.
+    /// What a guest may do beyond its context. By default, all but calling native code.
     pub permissions: Vec<Permission>,
     /// How much it may use. [`Context::run`](crate::Context::run) is one run.
     pub limits: Limits,
@@ -48,7 +48,11 @@ impl Default for Options {
             dump_graphs: None,
             stress: Stress::default(),
             languages: Vec::new(),
-            permissions: Permission::ALL.into(),
+            permissions: Permission::ALL
+                .iter()
+                .copied()
+                .filter(|&it| it != Permission::NativeCode)
+                .collect(),
             limits: Limits::default(),
             modules: None,
         }

@@ -53,6 +53,12 @@ pub fn set_up(cx: Cx<'_>) {
         Function::new(cx, Prototype::native(cx, &LOX, name, 0, body), &[]).into_value()
     };
     state.define(cx, Symbol::new(cx, "clock"), native("clock", Native::Leaf(clock)));
+    #[cfg(feature = "nfi")]
+    state.define(
+        cx,
+        Symbol::new(cx, "nfi"),
+        native("nfi", Native::Leaf(|cx, _| porcini::nfi::module(cx).map(Values::one))),
+    );
     let declaration =
         Declaration { name: "Polyglot".into(), field_count: polyglot::FUNCTIONS.len() };
     let module =

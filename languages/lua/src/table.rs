@@ -151,8 +151,7 @@ pub fn set_list<'gc>(
     }
     if values.last().is_some_and(|last| last.is_nil()) {
         // Programs rely on which border PUC Lua finds in a list that ends with nil.
-        let (has, end) =
-            (|key| !get_integer(cx, table, key).is_nil(), end as i64);
+        let (has, end) = (|key| !get_integer(cx, table, key).is_nil(), end as i64);
         table.choose_length(if has(end - 1) { end - 1 } else { bisect(0, end, has) } as usize);
     }
     Ok(())

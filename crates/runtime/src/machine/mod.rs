@@ -74,6 +74,8 @@ pub struct Vm {
     pub(crate) front: crate::front::Front,
     /// The graphs of the operations that have been compiled or evaluated.
     pub snippets: RefCell<SnippetStore>,
+    /// Called as each run begins, which may be on another thread than the last.
+    pub on_entry: RefCell<Vec<Box<dyn Fn()>>>,
     /// How it runs.
     pub options: Options,
     /// What it has done.
@@ -111,6 +113,7 @@ impl Vm {
             no_source: Rc::default(),
             front: Default::default(),
             snippets: RefCell::default(),
+            on_entry: RefCell::default(),
             options,
             counters: Counters::default(),
         });

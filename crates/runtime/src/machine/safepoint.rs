@@ -1,7 +1,7 @@
 //! Safepoints: where the collector runs, compiled code is installed or discarded, interrupts are
 //! served, and finalizers are called.
 
-use porcini_heap::{Collection, Trace, Value, Values};
+use porcini_heap::{Collection, Tag, Trace, Value, Values};
 
 use super::Vm;
 use super::frames::{Cursor, Marker};
@@ -83,11 +83,9 @@ impl Vm {
         while outcome.is_ok()
             && let Some(object) = self.heap.next_to_finalize()
         {
-            let Some(finalizer) =
-                self.finalizer.borrow().as_ref().map(|finalizer| finalizer.get(cx))
-            else {
-                continue;
-            };
+            let own = Some(object.get(cx)).filter(|object| object.tag() == Tag::FUNCTION);
+            let common = || self.finalizer.borrow().as_ref().map(|finalizer| finalizer.get(cx));
+            let Some(finalizer) = own.or_else(common) else { continue };
             if let Err(thrown) = self.call_from_host(host, finalizer, &[object.get(cx)])
                 && let Error::Aborted(reason) = self.catch(host, thrown)
             {

@@ -26,6 +26,8 @@ pub fn open(module: Module<'_>) {
     module.set("preload", preload(cx).table);
     let polyglot = leaf!(|args| args.give(crate::interop::module(args.cx)));
     preload(cx).natives(&[("polyglot", polyglot)]);
+    #[cfg(feature = "nfi")]
+    preload(cx).natives(&[("nfi", leaf!(|args| args.give(porcini::nfi::module(args.cx)?)))]);
     module.set("config", "/\n;\n?\n!\n-\n");
     module.set("path", LUA_PATH);
     module.set("cpath", C_PATH);
