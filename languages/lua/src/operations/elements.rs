@@ -1,8 +1,8 @@
 //! Access by a computed key, and length.
 
 use porcini::{
-    Call, Cx, Dispatch, ElementKind, Gc, Interop, Outcome, Result, Str, Value, ValueProfile,
-    operation, staged,
+    Call, Cx, Dispatch, ElementKind, Gc, Interop, Outcome, Result, Str, TypeProfile, Value,
+    ValueProfile, operation, staged,
 };
 
 use super::{index, overloaded, own, takes_new_keys};
@@ -70,8 +70,9 @@ impl GetIndex {
         receiver: Foreign<'gc>,
         key: Value<'gc>,
         #[profile] interop: &Dispatch<'gc, Interop<'gc>>,
+        #[profile] keys: &TypeProfile,
     ) -> Result<Outcome<'gc>> {
-        interop.of(cx, receiver.0).read(cx, key, 1)
+        interop.of(cx, receiver.0).read(cx, keys.observe(key), 1)
     }
 
     #[fallback]
@@ -135,8 +136,9 @@ impl SetIndex {
         key: Value<'gc>,
         value: Value<'gc>,
         #[profile] interop: &Dispatch<'gc, Interop<'gc>>,
+        #[profile] keys: &TypeProfile,
     ) -> Result<Outcome<'gc>> {
-        interop.of(cx, receiver.0).write(cx, key, value, 1)
+        interop.of(cx, receiver.0).write(cx, keys.observe(key), value, 1)
     }
 
     #[fallback]
