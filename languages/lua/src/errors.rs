@@ -1,9 +1,13 @@
 //! The wording of runtime errors: where they happened, and what the source calls the culprit.
 
-use porcini::{Control, Cx, Fault, Frame, IntoValue, Name, Runtime, Str, Subject, Thrown, Value};
+use porcini::{
+    Control, Cx, Fault, Frame, IntoValue, Name, Prototype, Runtime, Str, Subject, Thrown, Value,
+};
 
 use crate::library::debug::{callee_name, is_stripped};
 use crate::meta::type_name;
+use crate::origin::Origin;
+use crate::syntax::chunk_id;
 
 /// Stands in a fault's message for the name of the operand that it blames.
 pub const OPERAND: char = '\0';
@@ -25,13 +29,25 @@ pub fn illegal(cx: Cx<'_>, message: impl Into<Vec<u8>>) -> Thrown {
     cx.blame(Subject::Operand(NO_OPERAND), message)
 }
 
+/// What messages call the chunk of a function. It need not be UTF-8.
+pub fn short_source(prototype: &Prototype<'_>) -> Vec<u8> {
+    match Origin::of(prototype) {
+        Some((origin, _)) => chunk_id(&origin.name),
+        None if prototype.signature().builtin => "[C]".into(),
+        None => prototype.source().into(),
+    }
+}
+
 /// "source:line: ", or nothing for a function of the library or a stripped one.
-pub fn position(frame: Option<&Frame<'_>>) -> String {
+pub fn position(frame: Option<&Frame<'_>>) -> Vec<u8> {
     let located = frame.filter(|frame| {
         !frame.function.prototype().signature().builtin && !is_stripped(&frame.function.prototype())
     });
     let text = located.and_then(|frame| {
-        Some(format!("{}:{}: ", frame.function.prototype().source(), frame.line()?))
+        Some(
+            [short_source(&frame.function.prototype()), format!(":{}: ", frame.line()?).into()]
+                .concat(),
+        )
     });
     text.unwrap_or_default()
 }
@@ -86,5 +102,5 @@ pub fn describe<'gc>(cx: Cx<'gc>, fault: &Fault, frames: &[Frame<'gc>]) -> Value
         }
         frame => position(frame),
     };
-    Str::new(cx, [place.as_bytes(), &text].concat()).into_value()
+    Str::new(cx, [place, text].concat()).into_value()
 }

@@ -346,9 +346,9 @@ fn add_traceback(call: &mut Invocation) -> Result<Root> {
         let error = args.at(0).or_nil();
         Ok(match metamethod(args.cx, error, Event::ToString) {
             Some(handler) => Source::Call(handler, Values::one(error)),
-            None => Source::Value(
-                [&*error_text(error), b"\n", traceback.as_bytes()].concat().to_value(args.cx),
-            ),
+            None => {
+                Source::Value([&*error_text(error), b"\n", &traceback].concat().to_value(args.cx))
+            }
         })
     })
 }

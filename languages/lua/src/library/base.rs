@@ -154,10 +154,10 @@ fn error(call: &mut Invocation) -> Result<Root> {
         Ok(level @ 1..) if is_text => {
             call.scope.with_frames(level + 1, |_, frames| position(frames.get(level)))
         }
-        _ => String::new(),
+        _ => Vec::new(),
     };
     call.with(|args| {
-        let error = match place.as_bytes() {
+        let error = match &place[..] {
             [] => args.at(0).or_nil(),
             place => [place, args.at(0).bytes()?].concat().to_value(args.cx),
         };

@@ -69,14 +69,13 @@ fn fill<'gc>(
 fn describe_source<'gc>(info: Module<'gc>, prototype: &Prototype<'gc>) {
     let signature = prototype.signature();
     let code = prototype.bytecode().filter(|_| !signature.builtin);
-    let (what, short, lines) = match code {
-        None => ("C", "[C]", [-1, -1]),
-        Some(_) if signature.line == 0 => ("main", prototype.source(), [0, 0]),
-        Some(code) => {
-            ("Lua", prototype.source(), [signature.line, code.last_line()].map(i64::from))
-        }
+    let (what, lines) = match code {
+        None => ("C", [-1, -1]),
+        Some(_) if signature.line == 0 => ("main", [0, 0]),
+        Some(code) => ("Lua", [signature.line, code.last_line()].map(i64::from)),
     };
-    let foreign = || format!("={short}").into_bytes();
+    let short = crate::errors::short_source(prototype);
+    let foreign = || [b"=", &*short].concat();
     info.set("source", Origin::of(prototype).map_or_else(foreign, |(it, _)| it.name.to_vec()));
     info.set("short_src", short);
     info.set("what", what);

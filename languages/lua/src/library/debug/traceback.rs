@@ -3,6 +3,7 @@
 use porcini::{Cx, Entered, Frame, Function, Gc, Name, Result, Root, Str, Thread, Value};
 
 use super::levels::{Level, current_line, inquire, levels};
+use crate::errors::short_source;
 use crate::library::arguments::Invocation;
 use crate::library::convert::to_string;
 use crate::library::package;
@@ -10,6 +11,7 @@ use crate::table::{self, Table};
 
 /// How many levels a long traceback shows at its start, and at its end.
 const SHOWN_LEVELS: (usize, usize) = (10, 11);
+const TITLE: &[u8] = b"stack traceback:";
 
 pub fn traceback(call: &mut Invocation) -> Result<Root> {
     inquire(call, |inquiry| {
@@ -21,43 +23,44 @@ pub fn traceback(call: &mut Invocation) -> Result<Root> {
         };
         let first = inquiry.at(1).integer_or(matches!(inquiry.thread, Thread::Running).into())?;
         let frames = inquiry.stack.frames(inquiry.thread, usize::MAX);
-        text.extend(describe_stack(args.cx, &frames, first as usize).bytes());
+        text.extend(describe_stack(args.cx, &frames, first as usize));
         args.give(text)
     })
 }
 
 /// The lines that describe a stack, from a level on.
-pub fn describe_stack<'gc>(cx: Cx<'gc>, frames: &[Frame<'gc>], first: usize) -> String {
+pub fn describe_stack<'gc>(cx: Cx<'gc>, frames: &[Frame<'gc>], first: usize) -> Vec<u8> {
     let levels = levels(cx, frames);
     let (levels, (start, end)) = (levels.get(first..).unwrap_or_default(), SHOWN_LEVELS);
     let lines =
-        |levels: &[Level<'gc>]| levels.iter().map(|it| describe(cx, it)).collect::<String>();
+        |levels: &[Level<'gc>]| levels.iter().flat_map(|it| describe(cx, it)).collect::<Vec<u8>>();
     match levels.len().saturating_sub(start + end + 1) {
-        0 => format!("stack traceback:{}", lines(levels)),
+        0 => [TITLE, &lines(levels)].concat(),
         skipped => {
             let (start, end) = (lines(&levels[..start]), lines(&levels[levels.len() - end..]));
-            format!("stack traceback:{start}\n\t...\t(skipping {skipped} levels){end}")
+            [TITLE, &start, format!("\n\t...\t(skipping {skipped} levels)").as_bytes(), &end]
+                .concat()
         }
     }
 }
 
-fn describe<'gc>(cx: Cx<'gc>, level: &Level<'gc>) -> String {
+fn describe<'gc>(cx: Cx<'gc>, level: &Level<'gc>) -> Vec<u8> {
     let prototype = level.frame.function.prototype();
     let signature = prototype.signature();
-    let source = if signature.builtin { "[C]" } else { prototype.source() };
+    let source = short_source(&prototype);
     let line = current_line(&level.frame).map(|line| format!("{line}:")).unwrap_or_default();
     let function = match (global_name(cx, level.frame.function), level.name) {
-        (Some(name), _) => format!("function '{name}'"),
+        (Some(name), _) => format!("function '{name}'").into(),
         (None, Some(Name { kind, name })) => {
-            format!("{kind} '{}'", String::from_utf8_lossy(name.bytes()))
+            format!("{kind} '{}'", String::from_utf8_lossy(name.bytes())).into()
         }
         _ if signature.builtin => "?".into(),
         _ if signature.line == 0 => "main chunk".into(),
-        _ => format!("function <{source}:{}>", signature.line),
+        _ => [b"function <", &*source, format!(":{}>", signature.line).as_bytes()].concat(),
     };
     let is_tail_call = level.frame.entered == Entered::TailCall;
     let gap = if is_tail_call { "\n\t(...tail calls...)" } else { "" };
-    format!("\n\t{source}:{line} in {function}{gap}")
+    [b"\n\t", &*source, b":", line.as_bytes(), b" in ", &function, gap.as_bytes()].concat()
 }
 
 /// The entries of a table whose keys are strings.
