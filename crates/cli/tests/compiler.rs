@@ -110,11 +110,50 @@ fn repeated_checks_and_loads_are_done_once() {
 #[test]
 fn a_loop_carries_unboxed_numbers() {
     let ran = compile(
-        "local function f() local x = 0.0 for i = 1, 1 + 1 do x = x + 0.5 end return x end f() f()",
+        "local function f() local x = 0.0 for i = 1, 100 do x = x + 0.5 end return x end f() f()",
     );
-    let graph = ran.graph("f", "3-lower");
+    let graph = ran.graph("f", "4-lower");
     let header = graph.lines().find(|line| line.ends_with("loop:")).unwrap();
     assert!(header.contains("float") && !header.contains("value"), "{header}");
+}
+
+#[test]
+fn short_lived_objects_are_never_allocated() {
+    let loops = [
+        "local v = V.new(i, 1.5) + V.new(2, i) total = total + v.x * v.y",
+        "sum = sum + V.new(i, 0.5) total = sum.x",
+        "local list = {i, i + 1, i + 2} total = total + list[1] + list[#list]",
+        "local n = i local function bump() n = n + 1 return n end total = total + bump() + bump()",
+        "total = total + add_all(i, 2, 3) + add_list(i, 2, 3)",
+        "local ok, a, b = pcall(pair, i) total = total + a + b",
+        "local v = i % 2 == 0 and V.new(i, 1) or V.new(1, i) total = total + v.x",
+    ];
+    for body in loops {
+        let source = format!(
+            "local V = {{}} V.__index = V
+             function V.new(x, y) return setmetatable({{x = x, y = y}}, V) end
+             function V.__add(a, b) return V.new(a.x + b.x, a.y + b.y) end
+             local function pair(x) return x, x + 1 end
+             local function add_all(...)
+               local s = 0 for i = 1, select('#', ...) do s = s + select(i, ...) end return s
+             end
+             local function add_list(...)
+               local s = 0 for _, x in ipairs {{...}} do s = s + x end return s
+             end
+             local function run(count)
+               local total, sum = 0, V.new(0, 0.0)
+               for i = 1, count do {body} end
+               return total
+             end
+             for _ = 1, 30 do run(10) end
+             collectgarbage 'stop'
+             local before = collectgarbage 'count'
+             run(100000)
+             print(collectgarbage 'count' - before)"
+        );
+        let ran = compile(&source);
+        assert_eq!(ran.output, "0.0\n", "{body}\n{}", ran.report);
+    }
 }
 
 #[test]

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use porcini_graph::{ExitReason, Moment};
+use porcini_graph::{ExitReason, Moment, Width};
 use porcini_heap::internal::RawObject;
-use porcini_heap::{Gc, Trace, Tracer, Value};
+use porcini_heap::{Cx, Gc, Trace, Tracer, Value};
 use porcini_runtime::internal::RestoredFrame;
 use porcini_runtime::{Entered, Frame};
 
@@ -17,9 +17,24 @@ pub enum Word {
     Constant(u64),
     /// In the area that the code has stored to, at this index.
     Stored(u32),
+    /// The address of the object that is built in place of the virtual one with this id.
+    Virtual(u32),
+}
+
+/// A word of an object that compiled code has not allocated.
+#[derive(Clone, Copy)]
+pub struct VirtualField {
+    pub id: u32,
+    /// The size of the object.
+    pub bytes: u32,
+    /// Negative for the header.
+    pub offset: i32,
+    pub width: Width,
+    pub word: Word,
 }
 
 /// An interpreter frame at one point of the code.
+#[derive(Clone)]
 pub struct FrameLayout {
     /// The instruction that it is at.
     pub index: u32,
@@ -28,6 +43,8 @@ pub struct FrameLayout {
     pub registers: Box<[[Word; 2]]>,
     /// The frame that it was inlined into.
     pub caller: Option<Arc<FrameLayout>>,
+    /// In the innermost frame, the virtual objects that any of them reaches.
+    pub objects: Box<[VirtualField]>,
 }
 
 impl FrameLayout {
@@ -53,30 +70,51 @@ pub struct Exit {
 }
 
 /// The words that one call site or exit has stored.
-#[derive(Clone, Copy)]
-pub struct Area(*mut u64);
+pub struct Area {
+    words: *mut u64,
+    /// The id and the address of each virtual object that has been built.
+    built: Vec<(u32, u64)>,
+}
 
 impl Area {
     /// # Safety
     /// It must be used only with the layouts of the site or exit that has filled it.
     pub unsafe fn at(address: usize) -> Self {
-        Self(address as *mut u64)
+        Self { words: address as *mut u64, built: Vec::new() }
     }
 
-    fn word(self, word: Word) -> u64 {
+    /// Allocates the virtual objects of some frames, which can be read until the next collection.
+    pub fn with_objects(mut self, cx: Cx<'_>, innermost: &FrameLayout) -> Self {
+        for header in innermost.objects.iter().filter(|field| field.offset < 0) {
+            // SAFETY: these are the arguments of the allocation that was removed.
+            let object = unsafe { cx.allocate(header.bytes as usize, self.word(header.word)) };
+            self.built.push((header.id, object.address() as u64));
+        }
+        for field in innermost.objects.iter().filter(|field| field.offset >= 0) {
+            let address = self.word(Word::Virtual(field.id)) + field.offset as u64;
+            // SAFETY: this is a store that was removed.
+            unsafe { field.width.write(address, self.word(field.word)) };
+        }
+        self
+    }
+
+    fn word(&self, word: Word) -> u64 {
         match word {
             Word::Constant(bits) => bits,
+            Word::Virtual(id) => {
+                self.built.iter().find(|built| built.0 == id).expect("it has been built").1
+            }
             // SAFETY: see `at`.
-            Word::Stored(index) => unsafe { *self.0.add(index as usize) },
+            Word::Stored(index) => unsafe { *self.words.add(index as usize) },
         }
     }
 
-    pub fn value(self, words: [Word; 2]) -> Value<'static> {
+    pub fn value(&self, words: [Word; 2]) -> Value<'static> {
         // SAFETY: see `at`.
         unsafe { Value::from_words(words.map(|word| self.word(word))) }
     }
 
-    pub fn frame(self, layout: &FrameLayout) -> Frame<'static> {
+    pub fn frame(&self, layout: &FrameLayout) -> Frame<'static> {
         // SAFETY: see `at`.
         let function = unsafe { Gc::from_raw(RawObject::at(self.word(layout.function) as usize)) };
         let is_tail_called = layout.registers.last().is_some_and(|flag| self.word(flag[1]) != 0);
@@ -85,7 +123,7 @@ impl Area {
     }
 
     /// A frame and those that it is inlined in, as the interpreter needs them.
-    pub fn restore(self, innermost: &FrameLayout) -> Vec<RestoredFrame> {
+    pub fn restore(&self, innermost: &FrameLayout) -> Vec<RestoredFrame> {
         let restore = |layout: &FrameLayout| {
             let registers = &layout.registers[..layout.registers.len() - 1];
             RestoredFrame {
@@ -97,14 +135,14 @@ impl Area {
         innermost.chain().map(restore).collect()
     }
 
-    pub fn trace(self, site: &CallSite, tracer: &mut Tracer) {
+    pub fn trace(&self, site: &CallSite, tracer: &mut Tracer) {
         for &(tag, index) in
             site.references.iter().filter(|(_, index)| self.word(Word::Stored(*index)) != 0)
         {
             let mut value = self.value([tag, Word::Stored(index)]);
             value.trace(tracer);
             // SAFETY: see `at`.
-            unsafe { *self.0.add(index as usize) = value.to_words()[1] };
+            unsafe { *self.words.add(index as usize) = value.to_words()[1] };
         }
     }
 }

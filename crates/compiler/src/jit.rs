@@ -177,7 +177,7 @@ impl Jit {
     fn exit(&self, vm: &Vm, code: CodeRef, number: usize, segment: Segment) -> Departure {
         let exit = &code.machine.get().expect("the code has run").code.exits[number];
         // SAFETY: that exit has just filled it.
-        let area = unsafe { Area::at(vm.transfer() as usize) };
+        let area = unsafe { Area::at(vm.transfer() as usize) }.with_objects(vm.cx(), &exit.frame);
         let frames = area.restore(&exit.frame);
         let result = exit
             .result
@@ -315,6 +315,9 @@ unsafe impl Compiler for Jit {
             let Some((_, site, area)) = self.cache.site(frame) else {
                 return ControlFlow::Continue(());
             };
+            // SAFETY: the machine has compiled this code, and is running. Only a poll has virtual
+            // objects, and what walks the stack there does not run the guest.
+            let area = area.with_objects(unsafe { &*self.stack.switch.vm.get() }.cx(), &site.frame);
             site.frame.chain().try_for_each(|layout| {
                 visit(area.frame(layout), &|index| area.value(layout.registers[index]))
             })
@@ -329,7 +332,7 @@ unsafe impl Compiler for Jit {
             if let Some((code, site, area)) = self.cache.site(frame) {
                 if level < first + site.frame.chain().count() {
                     code.validity.invalidate(vm.cx());
-                    frames = area.restore(&site.frame);
+                    frames = area.with_objects(vm.cx(), &site.frame).restore(&site.frame);
                     return ControlFlow::Break(());
                 }
                 first += site.frame.chain().count();

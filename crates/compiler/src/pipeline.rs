@@ -51,10 +51,14 @@ impl Pipeline {
     fn phases(&mut self, mut job: Job) -> Result<MachineCode, Failure> {
         let mut graph = std::mem::take(&mut job.graph);
         job.after("1-specialize", &mut graph, true)?;
-        graph = optimize::simplify(&graph);
+        graph = optimize::simplify(&graph)?;
         job.after("2-simplify", &mut graph, job.is_checked)?;
+        if let Some(scalar) = optimize::remove_allocations(&graph, &mut self.snippets)? {
+            graph = scalar;
+            job.after("3-escape", &mut graph, job.is_checked)?;
+        }
         graph = optimize::lower(&graph, &mut self.snippets)?;
-        job.after("3-lower", &mut graph, job.is_checked)?;
+        job.after("4-lower", &mut graph, job.is_checked)?;
         let backend = match &mut self.backend {
             Some(backend) => backend,
             absent => absent.insert(Backend::new(job.is_checked)?),

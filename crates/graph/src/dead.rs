@@ -1,6 +1,7 @@
 //! Removes the nodes and the block parameters that nothing needs.
 //!
-//! The stores that initialize an object or a scratch area are needed only if that is.
+//! The stores that initialize a scratch area are needed only if that is. An allocation always is,
+//! since it brings the next collection nearer; only escape analysis removes one.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -41,13 +42,14 @@ fn find_needed(graph: &Graph) -> Vec<bool> {
             match (graph[node].op, graph[node].inputs.get(1)) {
                 (Op::Store(access), Some(&base))
                     if access.mutability == Mutability::Immutable
-                        && matches!(graph[base].op, Op::Allocate(_) | Op::Scratch(_)) =>
+                        && matches!(graph[base].op, Op::Scratch(_)) =>
                 {
                     initializers.entry(base).or_default().push(node);
                 }
                 (Op::Call(boundary), _) if boundary.effects == Effects::Folds => {}
                 (
-                    Op::Store(_)
+                    Op::Allocate(_)
+                    | Op::Store(_)
                     | Op::Barrier(_)
                     | Op::Call(_)
                     | Op::Deoptimize(_)
@@ -68,7 +70,7 @@ fn find_needed(graph: &Graph) -> Vec<bool> {
             continue;
         }
         pending.extend(&graph[node].inputs);
-        if matches!(graph[node].op, Op::Allocate(_) | Op::Scratch(_)) {
+        if matches!(graph[node].op, Op::Scratch(_)) {
             pending.extend(initializers.remove(&node).unwrap_or_default());
         }
         if let Some((block, position)) = params[node.index()] {

@@ -78,8 +78,11 @@ impl Evaluator<'_> {
     }
 
     fn run_snippet(&mut self, snippet: &'static Snippet) -> Result<(), Trapped> {
-        let graph = self.store.borrow_mut().graph(snippet);
-        self.run(&graph).map(drop)
+        let substitute = self.store.borrow_mut().begin_substitution(snippet);
+        let graph = self.store.borrow_mut().graph(substitute.unwrap_or(snippet));
+        let outcome = self.run(&graph).map(drop);
+        substitute.inspect(|_| self.store.borrow_mut().end_substitution());
+        outcome
     }
 
     /// Runs a graph on the passed values, passes its results, and gives the nodes that held them.
@@ -167,6 +170,18 @@ impl Evaluator<'_> {
                 self.run_snippet(snippet)?;
                 self.buffers.passed.first().map_or(0, |object| object[0])
             }
+            Op::Call(boundary) if let Some(body) = boundary.lowering => {
+                self.pass(frame, inputs);
+                self.run_snippet(body)?;
+                let Buffers { call, passed, .. } = &mut self.buffers;
+                let results = boundary.result_types().into_iter().zip(&*passed);
+                *call = [0]
+                    .iter()
+                    .chain(results.flat_map(|(ty, words)| &words[..ty.words()]))
+                    .copied()
+                    .collect();
+                0
+            }
             Op::Call(boundary) => {
                 let buffer = &mut self.buffers.call;
                 buffer.clear();
@@ -182,6 +197,7 @@ impl Evaluator<'_> {
                 return Ok(take(data.ty, &self.buffers.call[1 + offset as usize..]));
             }
             Op::IsConstant | Op::Deoptimize(_) | Op::State(..) => 0,
+            Op::Virtual { .. } | Op::Field(..) | Op::Snapshot => 0,
             Op::Param | Op::GuestCall | Op::Poll => return Err(Trapped),
         };
         Ok([scalar, 0])

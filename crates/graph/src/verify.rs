@@ -71,6 +71,9 @@ impl Verifier<'_> {
                     node.0
                 ));
             }
+            if !graph[node].op.is_grouping() {
+                self.check_real(&graph[node].inputs)?;
+            }
             if self.definitions[node.index()].replace(rank).is_some() {
                 return Err(format!("v{} is defined twice", node.0));
             }
@@ -81,6 +84,9 @@ impl Verifier<'_> {
             }
         }
         self.check_uses(rank, &data.end_inputs)?;
+        if !matches!(data.end, End::Exit(_)) {
+            self.check_real(&data.end_inputs)?;
+        }
         if !self.end_fits(block) {
             return Err("the inputs of the block's end do not suit it".into());
         }
@@ -109,6 +115,18 @@ impl Verifier<'_> {
             Some(input) => {
                 Err(format!("v{} is used where its definition does not dominate", input.0))
             }
+            None => Ok(()),
+        }
+    }
+
+    fn is_virtual(&self, node: Node) -> bool {
+        let object = self.graph.boxed(node).map_or(node, |(_, payload)| payload);
+        matches!(self.graph[object].op, Op::Virtual { .. })
+    }
+
+    fn check_real(&self, inputs: &[Node]) -> Result<(), String> {
+        match inputs.iter().find(|&&input| self.is_virtual(input)) {
+            Some(input) => Err(format!("v{} is needed, but is never allocated", input.0)),
             None => Ok(()),
         }
     }
@@ -152,6 +170,9 @@ impl Verifier<'_> {
             Op::Allocate(_) => data.ty == Type::Ref,
             Op::Barrier(_) => has(&[Type::Int, Type::Ref, Type::Value], Type::None),
             Op::State(..) => data.ty == Type::State,
+            Op::Virtual { .. } => has(&[], Type::Ref),
+            Op::Field(..) => matches!(data.inputs[..], [object, _] if self.is_virtual(object)),
+            Op::Snapshot => has(&vec![Type::State; data.inputs.len()], Type::State),
             Op::GuestCall => has(&[Type::State, Type::Int, Type::Ref, Type::Int], Type::Value),
             Op::Poll => has(&[Type::State], Type::Choice),
             Op::IsConstant => data.inputs.len() == 1,

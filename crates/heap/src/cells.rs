@@ -192,6 +192,13 @@ pub struct Volatile<T>(Cell<T>);
 
 #[staged]
 impl<T: Stage + Copy> Volatile<T> {
+    /// # Safety
+    /// The address must be that of a `T`, for as long as the result is used.
+    #[primitive(|address| address)]
+    pub(crate) unsafe fn at<'a>(address: usize) -> &'a Self {
+        // SAFETY: the caller's contract.
+        unsafe { &*(address as *const Self) }
+    }
     #[primitive(|cell| read_cell::<T>(cell, Mutability::Volatile))]
     pub fn get(&self) -> T {
         self.0.get()

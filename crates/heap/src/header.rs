@@ -7,6 +7,7 @@ use crate::gc::RawObject;
 use crate::trace::{HoldsWeakly, Phase};
 use crate::{Trace, Tracer};
 
+/// The size of the word before every object.
 pub const HEADER_BYTES: usize = 8;
 
 #[repr(C)]

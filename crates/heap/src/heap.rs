@@ -28,6 +28,8 @@ pub struct Heap {
     pub(crate) limit: Volatile<usize>,
     pub(crate) is_observed: Final<bool>,
     pub(crate) observer: Observer,
+    /// How many more bytes compiled code may avoid allocating before a collection is due.
+    avoidable: Volatile<isize>,
     pub(crate) well_known: WellKnown,
     pub(crate) symbols: Symbols,
     pub(crate) collector: RefCell<Collector>,
@@ -92,6 +94,7 @@ impl Heap {
             limit: Volatile::default(),
             is_observed: Final::new(false),
             observer: Observer::default(),
+            avoidable: Volatile::default(),
             well_known: WellKnown::default(),
             symbols: Symbols::default(),
             collector: RefCell::new(Collector::new(stress)),
@@ -146,6 +149,7 @@ impl Heap {
         let free = self.collector.borrow().nursery_range();
         self.top.set(free.start);
         self.set_free_end(free.end);
+        self.avoidable.set(self.collector.borrow().avoidable_bytes() as isize);
     }
 
     /// The collection that allocation has made due, if any.
@@ -229,7 +233,8 @@ impl<'gc> Cx<'gc> {
         let lowering = snippet_of(|| __s::peek(__s::never::<Cx>()).bump__must_be_staged_or_boundary());
         emit(Op::Allocate(lowering), Type::Ref, &arguments.nodes()).into()
     })]
-    pub(crate) unsafe fn allocate(self, bytes: usize, header: u64) -> RawObject {
+    #[doc(hidden)]
+    pub unsafe fn allocate(self, bytes: usize, header: u64) -> RawObject {
         // SAFETY: the caller's contract.
         unsafe { self.bump(bytes, header) }
     }
@@ -243,7 +248,7 @@ impl<'gc> Cx<'gc> {
                 return self.overflow(bytes, header);
             }
             self.heap.top.set(end);
-            *(start as *mut u64) = header;
+            Volatile::<u64>::at(start).set(header);
             RawObject::at(start + HEADER_BYTES)
         }
     }
@@ -252,6 +257,23 @@ impl<'gc> Cx<'gc> {
     unsafe fn overflow(self, bytes: usize, header: u64) -> RawObject {
         // SAFETY: the caller's contract.
         unsafe { self.try_allocate(bytes, header) }.unwrap_or_else(|error| error.abort())
+    }
+
+    /// Counts allocations that the compiler has removed toward the next collection, since a program
+    /// may make garbage only in order to have a finalizer run or a weak reference cleared.
+    #[doc(hidden)]
+    pub fn count_avoided(self, bytes: isize) {
+        let left = self.heap.avoidable.get() - bytes;
+        self.heap.avoidable.set(left);
+        if left < 0 {
+            self.report_avoided();
+        }
+    }
+
+    #[boundary(pure, cold)]
+    fn report_avoided(self) {
+        self.heap.avoidable.set(self.heap.collector.borrow_mut().count_avoided() as isize);
+        self.arm_if_due();
     }
 
     /// Notes that `object` now refers to `value`.

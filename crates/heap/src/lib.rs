@@ -40,7 +40,7 @@ pub use weak::{Ephemeron, Weak};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::gc::{RawObject, tail, tail_initialize, tail_mut};
-    pub use crate::header::{TypeInfo, VariableSize};
+    pub use crate::header::{HEADER_BYTES, TypeInfo, VariableSize};
     pub use crate::layout::{Layout, TypeKey};
     pub use crate::trace::{HoldsWeakly, MustNotImplementDrop, Phase, holds_no_reference};
     pub use crate::{HeapType, Tag, Trace, Tracer};

@@ -1,10 +1,16 @@
 //! Any number of values in the place of one: variable arguments and multiple results.
 
+use porcini_graph::stage::Stage;
 use porcini_macros::{HeapType, Staged, Trace, staged};
 
 use crate::gc::{tail, tail_initialize, tail_mut};
 use crate::header::VariableSize;
-use crate::{Cx, FromValue, Gc, IntoValue, Tag, Trace, Tracer, Value};
+use crate::{
+    Cx, ElementKind, Elements, FromValue, Gc, IntoValue, Tag, Trace, Tracer, Value, is_constant,
+};
+
+/// The longest list that compiled code copies without a loop.
+const MAX_UNROLLED: usize = 16;
 
 /// A list of values that fits a register. One value stands for itself, so only two or more
 /// allocate.
@@ -20,6 +26,50 @@ struct Pack {
 /// The header of a new list.
 pub(crate) fn header() -> u64 {
     <Pack as crate::HeapType>::info().header()
+}
+
+/// Where the values of a new list come from.
+#[staged]
+trait Source<'gc>: Stage + Copy {
+    fn nth(self, index: usize) -> Value<'gc>;
+}
+
+#[staged]
+impl<'a, 'gc> Source<'gc> for &'a [Value<'gc>] {
+    fn nth(self, index: usize) -> Value<'gc> {
+        self[index]
+    }
+}
+
+#[derive(Clone, Copy, Staged)]
+struct Prefix<'gc> {
+    elements: Gc<'gc, Elements>,
+    kind: ElementKind,
+}
+
+#[staged]
+impl<'gc> Source<'gc> for Prefix<'gc> {
+    fn nth(self, index: usize) -> Value<'gc> {
+        self.elements.get(self.kind, index)
+    }
+}
+
+#[derive(Clone, Copy, Staged)]
+struct Splice<'a, 'gc> {
+    leading: &'a [Value<'gc>],
+    list: Values<'gc>,
+    skipped: usize,
+}
+
+#[staged]
+impl<'a, 'gc> Source<'gc> for Splice<'a, 'gc> {
+    fn nth(self, index: usize) -> Value<'gc> {
+        if index < self.leading.len() {
+            self.leading[index]
+        } else {
+            self.list.get(self.skipped + index - self.leading.len())
+        }
+    }
 }
 
 impl<'gc> Values<'gc> {
@@ -54,27 +104,56 @@ impl<'gc> Values<'gc> {
 
     /// As `from_slice`, for a list whose length is a constant to the compiler.
     pub fn unrolled(cx: Cx<'gc>, values: &[Value<'gc>]) -> Self {
-        match values.len() {
+        Self::generate(cx, values, values.len())
+    }
+
+    fn generate<S: Source<'gc>>(cx: Cx<'gc>, source: S, count: usize) -> Self {
+        assert!(count <= isize::MAX as usize / size_of::<Value>());
+        match count {
             0 => Self::NONE,
-            1 => Values(values[0]),
-            // SAFETY: every element is set.
-            count => unsafe {
+            1 => Values(source.nth(0)),
+            // SAFETY: every element is set. After a panic nothing refers to the object.
+            _ => unsafe {
                 let pack = Gc::with_tail(cx, Pack { count }, count * size_of::<Value>());
                 #[explode]
                 for index in 0..count {
-                    tail_initialize(pack, index, values[index]);
+                    tail_initialize(pack, index, source.nth(index));
                 }
                 Values(pack.into_value())
             },
         }
     }
 
+    /// The first elements of an array of some kind. Their number is a constant to the compiler.
+    pub fn of_elements(
+        cx: Cx<'gc>,
+        elements: Gc<'gc, Elements>,
+        kind: ElementKind,
+        count: usize,
+    ) -> Self {
+        Self::generate(cx, Prefix { elements, kind }, count)
+    }
+
     /// These values after some others.
-    #[boundary(pure)]
     pub fn after(self, cx: Cx<'gc>, leading: &[Value<'gc>]) -> Self {
-        let all: smallvec::SmallVec<[Value; 8]> =
-            leading.iter().chain(self.as_slice()).copied().collect();
-        Self::unrolled(cx, &all)
+        self.spliced(cx, leading, 0)
+    }
+
+    /// Some leading values, whose number is a constant to the compiler, and then these from a
+    /// position on. Where that and the length are constants too, the list need not be allocated.
+    pub fn spliced(self, cx: Cx<'gc>, leading: &[Value<'gc>], skipped: usize) -> Self {
+        let count = leading.len() + self.len() - skipped.min(self.len());
+        let splice = Splice { leading, list: self, skipped };
+        if is_constant(Value::int(count as i64)) && count <= MAX_UNROLLED {
+            Self::generate(cx, splice, count)
+        } else {
+            Self::splice_at_run_time(cx, splice, count)
+        }
+    }
+
+    #[boundary(pure)]
+    fn splice_at_run_time(cx: Cx<'gc>, splice: Splice<'_, 'gc>, count: usize) -> Self {
+        Self::generate(cx, splice, count)
     }
 
     fn pack(self) -> Option<Gc<'gc, Pack>> {

@@ -3,11 +3,11 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::parse::Parser;
-use syn::punctuated::Punctuated;
+
 use syn::visit_mut::VisitMut;
 use syn::{
-    Attribute, Block, Error, Generics, Ident, ImplItem, Item, ItemImpl, Result, Signature, Token,
-    TraitItem, parse_quote,
+    Attribute, Block, Error, Generics, ImplItem, Item, ItemImpl, Result, Signature, TraitItem,
+    parse_quote,
 };
 
 use crate::twin::{self, Mode, Owner, Twin};
@@ -23,22 +23,31 @@ pub fn boundary(options: TokenStream, item: TokenStream) -> Result<TokenStream> 
     add_twins(syn::parse2(item)?, &boundary_mode(options)?)
 }
 
+pub fn intrinsic(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
+    if !options.is_empty() {
+        return Err(Error::new_spanned(options, "#[intrinsic] takes no options"));
+    }
+    add_twins(syn::parse2(item)?, &Mode::Intrinsic)
+}
+
 fn boundary_mode(options: TokenStream) -> Result<Mode> {
-    let (mut effects, mut cold) = (quote!(ANY), false);
-    for option in Punctuated::<Ident, Token![,]>::parse_terminated.parse2(options)? {
-        match option.to_string().as_str() {
+    let (mut effects, mut cold, mut substitute) = (quote!(ANY), false, None);
+    let read_option = syn::meta::parser(|option| {
+        match option.path.require_ident()?.to_string().as_str() {
             "pure" => effects = quote!(READS),
             "fold" => effects = quote!(FOLDS),
             "cold" => cold = true,
+            "substitute" => substitute = Some(option.value()?.parse()?),
             _ => {
-                return Err(Error::new(
-                    option.span(),
-                    "the options of #[boundary] are `pure`, `fold` and `cold`",
+                return Err(option.error(
+                    "the options of #[boundary] are `pure`, `fold`, `cold` and `substitute`",
                 ));
             }
         }
-    }
-    Ok(Mode::Boundary { effects, cold })
+        Ok(())
+    });
+    read_option.parse2(options)?;
+    Ok(Mode::Boundary { effects, cold, substitute })
 }
 
 /// Removes the attributes with this name, and gives the arguments of the first.
@@ -57,6 +66,8 @@ fn twin_of(
 ) -> Result<Twin> {
     let mode = if let Some(options) = take_attribute(attributes, "boundary") {
         boundary_mode(options)?
+    } else if take_attribute(attributes, "intrinsic").is_some() {
+        Mode::Intrinsic
     } else if let Some(emit) = take_attribute(attributes, "primitive") {
         Mode::Primitive(emit)
     } else {
@@ -72,13 +83,17 @@ fn twin_of(
             _ => vec![parse_quote!(#[cfg_attr(not(debug_assertions), inline(always))])],
         });
     }
-    if body.is_some() && matches!(mode, Mode::Staged) {
+    if body.is_some() && matches!(mode, Mode::Staged | Mode::Intrinsic) {
         // These ask for what staged code lacks: adapters, closures and `&mut`.
         attributes.push(parse_quote!(#[allow(clippy::needless_range_loop, clippy::manual_swap, clippy::manual_map, clippy::manual_unwrap_or_default)]));
     }
     let twin = twin::build(signature, body.as_deref(), &mode, owner);
     if let Some(body) = body {
         RemoveExplode.visit_block_mut(body);
+        // Only its twin is ever called, which rustc would not count as a use.
+        if let Mode::Boundary { substitute: Some(substitute), .. } = mode {
+            body.stmts.insert(0, parse_quote!(let _ = #substitute;));
+        }
     }
     twin
 }

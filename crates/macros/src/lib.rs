@@ -35,9 +35,19 @@ pub fn staged(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `pure` | It changes nothing that the guest or staged code can observe, so a guard may call it |
 /// | `fold` | It is pure, and gives the same result, never a new object, for the same arguments |
 /// | `cold` | It is rarely called |
+/// | `substitute = f` | The staged function `f` does the same, and compiled code runs that instead |
 #[proc_macro_attribute]
 pub fn boundary(options: TokenStream, item: TokenStream) -> TokenStream {
     expand(item::boundary(options.into(), item.into()))
+}
+
+/// Makes a staged function one node while the optimizer runs, and inlines it only afterwards.
+///
+/// It makes the promise of `#[boundary(fold)]`. So a call on constants is run by the compiler, equal
+/// calls are made once, and one whose result is unused is dropped.
+#[proc_macro_attribute]
+pub fn intrinsic(options: TokenStream, item: TokenStream) -> TokenStream {
+    expand(item::intrinsic(options.into(), item.into()))
 }
 
 /// Defines an operation from an `impl` block of specializations.

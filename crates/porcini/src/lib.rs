@@ -22,7 +22,8 @@ pub use porcini_heap::{
     View, Weak, Weakness, WeaknessRule, WritableSlot, is_constant,
 };
 pub use porcini_macros::{
-    HeapType, Staged, Trace, boundary, export, instruction_set, library, operation, staged,
+    HeapType, Staged, Trace, boundary, export, instruction_set, intrinsic, library, operation,
+    staged,
 };
 #[cfg(all(feature = "nfi", unix))]
 pub use porcini_nfi as nfi;

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::spills::may_move;
 use super::translate::{TRUSTED, Translator};
-use crate::frames::{CallSite, Exit, FrameLayout, Word};
+use crate::frames::{CallSite, Exit, FrameLayout, VirtualField, Word};
 use crate::native::{Stubs, Switch};
 
 /// The transfer area starts with the result that an exit hands over.
@@ -60,7 +60,11 @@ impl<'a> Translator<'a> {
     }
 
     fn word(&mut self, node: Node, locate: &mut Locate<'_, 'a>) -> Word {
-        self.graph.constant(node).map_or_else(|| Word::Stored(locate(self, node)), Word::Constant)
+        match self.graph[node].op {
+            Op::Const(bits) => Word::Constant(bits),
+            Op::Virtual { id, .. } => Word::Virtual(id),
+            _ => Word::Stored(locate(self, node)),
+        }
     }
 
     fn value_words(&mut self, node: Node, locate: &mut Locate<'_, 'a>) -> [Word; 2] {
@@ -71,6 +75,7 @@ impl<'a> Translator<'a> {
         [Word::Stored(first), Word::Stored(first + 1)]
     }
 
+    /// The state of the calling frame or, for a snapshot, the state that it completes.
     fn caller_of(&self, state: Node) -> Option<Node> {
         Some(self.graph[state].inputs[0]).filter(|&first| self.graph[first].ty == Type::State)
     }
@@ -81,11 +86,41 @@ impl<'a> Translator<'a> {
         caller: Option<Arc<FrameLayout>>,
         locate: &mut Locate<'_, 'a>,
     ) -> Arc<FrameLayout> {
-        let Op::State(_, index) = self.graph[state].op else { unreachable!("not a state") };
+        let Op::State(_, index) = self.graph[state].op else {
+            let frame = caller.expect("a snapshot is of a state");
+            let fields =
+                self.graph[state].inputs[1..].iter().flat_map(|&field| self.field(field, locate));
+            return Arc::new(FrameLayout {
+                objects: fields.collect(),
+                ..FrameLayout::clone(&frame)
+            });
+        };
         let inputs = &self.graph[state].inputs[caller.is_some().into()..];
         let registers =
             inputs[1..].iter().map(|&register| self.value_words(register, locate)).collect();
-        Arc::new(FrameLayout { index, function: self.word(inputs[0], locate), registers, caller })
+        Arc::new(FrameLayout {
+            index,
+            function: self.word(inputs[0], locate),
+            registers,
+            caller,
+            objects: Box::default(),
+        })
+    }
+
+    /// Each word of a field of a virtual object.
+    fn field(&mut self, field: Node, locate: &mut Locate<'_, 'a>) -> SmallVec<[VirtualField; 2]> {
+        let (data, graph) = (&self.graph[field], self.graph);
+        let (Op::Field(offset, width), Op::Virtual { id, bytes }) =
+            (data.op, graph[data.inputs[0]].op)
+        else {
+            unreachable!("not a field")
+        };
+        let words: SmallVec<[Word; 2]> = match data.inputs[1] {
+            value if graph[value].ty == Type::Value => self.value_words(value, locate).into(),
+            scalar => smallvec::smallvec![self.word(scalar, locate)],
+        };
+        let describe = |(offset, word)| VirtualField { id, bytes, offset, width, word };
+        (offset..).step_by(8).zip(words).map(describe).collect()
     }
 
     fn layout_at_home(&mut self, state: Node) -> Arc<FrameLayout> {
@@ -190,7 +225,11 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn exit(&mut self, reason: ExitReason, inputs: &[Node]) {
-        let Op::State(moment, _) = self.graph[inputs[0]].op else { unreachable!("not a state") };
+        let mut states = std::iter::successors(Some(inputs[0]), |&state| self.caller_of(state));
+        let moment = states.find_map(|state| {
+            if let Op::State(moment, _) = self.graph[state].op { Some(moment) } else { None }
+        });
+        let moment = moment.expect("an exit has a state");
         let StateBlock { block, frame, .. } = self.state_block(inputs[0]);
         let mut next = 0;
         let result = inputs.get(1).map(|&result| {

@@ -49,8 +49,31 @@ impl Translator<'_> {
         }
     }
 
+    /// Signed division by a multiplication, after Granlund and Montgomery.
+    fn divide_by_constant(&mut self, dividend: ir::Value, divisor: u64) -> ir::Value {
+        let bits = u64::BITS - (divisor - 1).leading_zeros();
+        // The multiplier has 64 bits without a sign, so the signed product lacks one dividend.
+        let multiplier = self.int(((1u128 << (63 + bits)) / u128::from(divisor) + 1) as u64);
+        let [shift, sign] = [bits - 1, 63].map(|count| self.int(count.into()));
+        let high = self.builder.ins().smulhi(dividend, multiplier);
+        let high = self.builder.ins().iadd(high, dividend);
+        let rounded_down = self.builder.ins().sshr(high, shift);
+        let is_negative = self.builder.ins().ushr(dividend, sign);
+        self.builder.ins().iadd(rounded_down, is_negative)
+    }
+
     pub(super) fn binary(&mut self, op: Binary, left: Node, right: Node) -> ir::Value {
         let (a, b) = (self.scalar(left), self.scalar(right));
+        if let (Binary::SignedDiv | Binary::SignedRem, Some(divisor @ 2..=0x7fff_ffff_ffff_ffff)) =
+            (op, self.graph.constant(right))
+        {
+            let quotient = self.divide_by_constant(a, divisor);
+            if op == Binary::SignedDiv {
+                return quotient;
+            }
+            let product = self.builder.ins().imul(quotient, b);
+            return self.builder.ins().isub(a, product);
+        }
         let ins = self.builder.ins();
         match op {
             Binary::Add => ins.iadd(a, b),

@@ -31,9 +31,9 @@ pub fn may_move(ty: Type) -> bool {
 /// Adds the nodes that take a register when this one is used. The others are made again at each use.
 fn add_use(graph: &Graph, node: Node, through_states: bool, set: &mut BTreeSet<Node>) {
     match graph[node].op {
-        Op::Const(_) | Op::Scratch(_) => {}
-        Op::State(..) if !through_states => {}
-        Op::Box | Op::State(..) => {
+        Op::Const(_) | Op::Scratch(_) | Op::Virtual { .. } => {}
+        Op::State(..) | Op::Snapshot if !through_states => {}
+        op if op.is_grouping() => {
             graph[node].inputs.iter().for_each(|&input| add_use(graph, input, through_states, set))
         }
         _ => drop(set.insert(node)),
@@ -47,7 +47,7 @@ fn live_after(
     through_states: bool,
 ) -> FxHashMap<Node, BTreeSet<Node>> {
     let add_use = |user: Option<Node>, node, set: &mut BTreeSet<Node>| {
-        if user.is_none_or(|user| !matches!(graph[user].op, Op::Box | Op::State(..))) {
+        if user.is_none_or(|user| !graph[user].op.is_grouping()) {
             add_use(graph, node, through_states, set);
         }
     };

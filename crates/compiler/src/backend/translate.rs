@@ -397,7 +397,8 @@ impl Translator<'_> {
         let data = &self.graph[node];
         let input = |index: usize| data.inputs[index];
         let value = match data.op {
-            Op::Const(_) | Op::Box | Op::State(..) => return,
+            Op::Const(_) | Op::Virtual { .. } => return,
+            Op::Box | Op::State(..) | Op::Field(..) | Op::Snapshot => return,
             Op::Unary(op) => self.unary(op, input(0)),
             Op::Binary(op) => self.binary(op, input(0), input(1)),
             Op::Tag => self.tag(input(0)),

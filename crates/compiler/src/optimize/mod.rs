@@ -2,18 +2,26 @@
 //! values, and removes repeated guards and loads with what the analysis has found about loops.
 
 mod copy;
+mod escape;
 mod loop_params;
+mod lower;
+mod simplify;
 
-use porcini_graph::{Graph, SnippetStore};
+pub use escape::remove_allocations;
+use lower::Lowering;
+use porcini_graph::{ControlFlow, Graph, SnippetStore};
+use simplify::Simplify;
 
 use crate::Failure;
 
 /// Unboxes what loops carry, and lets them keep what they do not overwrite.
-pub fn simplify(graph: &Graph) -> Graph {
-    copy::copy(graph, None).expect("only lowering decodes snippets")
+pub fn simplify(graph: &Graph) -> Result<Graph, Failure> {
+    let flow = ControlFlow::of(graph);
+    copy::copy(graph, &flow, &mut Simplify::new(graph, &flow, None))
 }
 
-/// As `simplify`, and replaces allocations and barriers with their snippets.
+/// As `simplify`, and replaces allocations, barriers and intrinsics with their snippets.
 pub fn lower(graph: &Graph, snippets: &mut SnippetStore) -> Result<Graph, Failure> {
-    copy::copy(graph, Some(snippets))
+    let flow = ControlFlow::of(graph);
+    copy::copy(graph, &flow, &mut Simplify::new(graph, &flow, Some(Lowering::new(graph, snippets))))
 }

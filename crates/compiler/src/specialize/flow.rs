@@ -185,12 +185,17 @@ impl Evaluator<'_> {
         // On entry from the interpreter nothing is known about the registers.
         let is_entered = frame.caller.is_none()
             && matches!(self.code.start, Start::Loop(edge) if edge == this.last);
-        let peels = !self.is_peeling
-            && !this.has_inner
-            && (is_entered || self.is_worth_peeling(frame.prototype, this));
-        if has_side_entrance || peels {
+        let is_light = !this.has_inner && self.is_worth_peeling(frame.prototype, this);
+        let unrolled = match frame.waiting.get(&this.top).map(|edges| &edges[..]) {
+            Some([only]) if is_light && !has_side_entrance => {
+                self.constant_iterations(frame, this, &only.values)
+            }
+            _ => None,
+        };
+        let peels = !self.is_peeling && !this.has_inner && (is_entered || is_light);
+        for _ in 0..unrolled.unwrap_or((has_side_entrance || peels).into()) {
             let was_peeling = self.is_peeling;
-            self.is_peeling |= peels;
+            self.is_peeling |= peels && unrolled.is_none();
             let back_edges = self.run_pass(frame, this, inner, None)?;
             self.is_peeling = was_peeling;
             if back_edges.is_empty() {

@@ -12,6 +12,7 @@ mod loops;
 mod operation;
 mod probes;
 mod sequences;
+mod unrolling;
 
 use porcini_graph::stage::{Callee, snippet_of};
 use porcini_graph::{

@@ -11,7 +11,7 @@ use super::flow::{Activation, assign};
 use super::{Evaluator, Result, bytecode, sequences};
 
 /// Where the parts of an `Option<Outcome>` are among its leaves.
-mod leaf {
+pub(super) mod leaf {
     pub const IS_SOME: usize = 0;
     pub const VARIANT: usize = 1;
     pub const VALUE: usize = 2;

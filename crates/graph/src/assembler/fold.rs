@@ -4,8 +4,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Assembler, Clobbers};
-use crate::{Binary, Boundary, Effects, End, Node, NodeData, Op, Type, Unary, Width, tag};
+use super::{Assembler, Clobbers, Values};
+use crate::{Binary, Boundary, Effects, End, Moment, Node, NodeData, Op, Type, Unary, Width, tag};
 
 impl Assembler {
     pub(super) fn simplify(&mut self, data: NodeData) -> Node {
@@ -13,7 +13,7 @@ impl Assembler {
         let simpler = match data.op {
             Op::Unary(op) => self.fold_unary(op, input(0)),
             Op::Binary(op) => return self.fold_binary(op, input(0), input(1)),
-            Op::Box => None,
+            Op::Box | Op::Field(..) | Op::State(Moment::Awaiting, _) => None,
             Op::Tag => self.graph.boxed(input(0)).map(|(tag, _)| tag),
             Op::Payload => {
                 self.graph.boxed(input(0)).map(|(_, payload)| payload).filter(|&payload| {
@@ -37,16 +37,10 @@ impl Assembler {
             Op::Allocate(_) => return self.allocate(data),
             Op::Barrier(_) if !self.needs_barrier(input(1), input(2)) => return self.int(0),
             Op::Call(boundary) => return self.call(boundary, data),
-            Op::Result(offset) => {
-                match self.folded_results.take_if(|(call, _)| *call == input(0)) {
-                    Some((call, words)) => {
-                        let result = self.constant_words(data.ty, &words[offset as usize..]);
-                        self.folded_results = Some((call, words));
-                        return result;
-                    }
-                    None => return self.append(data),
-                }
-            }
+            Op::Result(offset) => match &self.folded_results {
+                Some((call, results)) if *call == input(0) => Some(results[offset as usize]),
+                _ => None,
+            },
             Op::GuestCall => {
                 self.clobber(&Clobbers::Everything);
                 return self.append(data);
@@ -88,16 +82,39 @@ impl Assembler {
             if let Some(words) = words.collect::<Option<Vec<_>>>()
                 && let Ok(results) = catch_unwind(AssertUnwindSafe(|| run(words.concat())))
             {
-                let placeholder = self.graph.create(data);
-                self.folded_results = Some((placeholder, results));
-                return placeholder;
+                let mut words = &results[..];
+                let constant = |ty: Type| {
+                    self.constant_words(ty, words.split_off(..ty.words()).unwrap_or_default())
+                };
+                let results: Values = boundary.result_types().into_iter().map(constant).collect();
+                return self.stand_in_for_call(&results);
             }
+        }
+        if boundary.effects == Effects::Folds {
+            // A later use may want any of the results, and they can only be read at once.
+            let (call, mut offset) = (self.number(data), 0);
+            for ty in boundary.result_types() {
+                self.number(NodeData { op: Op::Result(offset), ty, inputs: smallvec![call] });
+                offset += ty.words() as u32;
+            }
+            return call;
         }
         if boundary.effects == Effects::Any {
             self.path().has_called = true;
             self.clobber(&Clobbers::Everything);
         }
         self.append(data)
+    }
+
+    /// What to take for a call that is not made, so that its `Result` nodes become these.
+    pub(crate) fn stand_in_for_call(&mut self, results: &[Node]) -> Node {
+        let by_offset =
+            results.iter().flat_map(|&node| std::iter::repeat_n(node, self.graph[node].ty.words()));
+        let by_offset = by_offset.collect();
+        let call =
+            self.graph.create(NodeData { op: Op::Param, ty: Type::None, inputs: smallvec![] });
+        self.folded_results = Some((call, by_offset));
+        call
     }
 
     fn fold_unary(&mut self, op: Unary, input: Node) -> Option<Node> {

@@ -55,15 +55,18 @@ pub struct Assembler {
     current: Option<Path>,
     dominators: Dominators,
     facts: Facts,
-    constants: FxHashMap<(Type, u64), Node>,
+    /// The nodes without inputs, which are all in the entry block.
+    constants: FxHashMap<(Type, Op), Node>,
     /// Every pure node, with the block that holds it.
     numbered: FxHashMap<NodeData, SmallVec<[(Block, Node); 1]>>,
     /// Whether constant addresses may be read, and folding boundaries run.
     pub(crate) reads_memory: bool,
     /// Whether the graph will be decoded again, so that what is unknown now may be known then.
     pub(crate) is_template: bool,
-    /// The results of the last call, if it was folded.
-    folded_results: Option<(Node, Vec<u64>)>,
+    /// Whether decoding replaces intrinsics with their bodies.
+    pub(crate) lowers: bool,
+    /// The last call that was replaced, and its results by their offsets.
+    folded_results: Option<(Node, Values)>,
     assumptions: Vec<u64>,
     restart: Option<Node>,
 }
@@ -87,6 +90,7 @@ impl Default for Assembler {
             numbered: FxHashMap::default(),
             reads_memory: false,
             is_template: false,
+            lowers: false,
             folded_results: None,
             assumptions: Vec::new(),
             restart: None,
@@ -153,8 +157,7 @@ impl Assembler {
 
     /// A scalar constant.
     pub fn constant(&mut self, ty: Type, bits: u64) -> Node {
-        let append = || self.graph.append(Block::ENTRY, Op::Const(bits), ty, &[]);
-        *self.constants.entry((ty, bits)).or_insert_with(append)
+        self.emit(Op::Const(bits), ty, &[])
     }
 
     /// An integer constant.
@@ -189,8 +192,9 @@ impl Assembler {
 
     /// Appends an instruction, or gives an existing node that has its value.
     pub fn emit(&mut self, op: Op, ty: Type, inputs: &[Node]) -> Node {
-        if let Op::Const(bits) = op {
-            return self.constant(ty, bits);
+        if let Op::Const(_) | Op::Virtual { .. } = op {
+            let append = || self.graph.append(Block::ENTRY, op, ty, &[]);
+            return *self.constants.entry((ty, op)).or_insert_with(append);
         }
         if !self.is_reachable() {
             return self.int(0);

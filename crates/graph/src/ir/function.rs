@@ -14,6 +14,8 @@ pub struct Snippet {
     /// `fn() -> &'static Snippet`. That snippet does the same with the other arguments, and takes
     /// this one's place wherever the table is a constant.
     pub(crate) dispatch: Option<usize>,
+    /// What runs in its place, except inside that very function.
+    pub(crate) substitute: Option<fn() -> &'static Snippet>,
 }
 
 /// What a boundary function may do besides return a result and allocate.
@@ -43,6 +45,8 @@ pub struct Boundary {
     pub effects: Effects,
     /// Whether it is rarely called, so that its callers should keep their registers.
     pub cold: bool,
+    /// For an intrinsic, the graph of its body. The call is one node until lowering inlines this.
+    pub lowering: Option<&'static Snippet>,
 }
 
 impl Boundary {

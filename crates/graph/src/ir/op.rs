@@ -222,6 +222,18 @@ pub enum Op {
     /// An interpreter frame, at the instruction with this index. Inputs: the calling frame's
     /// state if it was inlined, then the function, then the live registers.
     State(Moment, u32),
+    /// An object that has not been allocated. Only states and fields may refer to it.
+    Virtual {
+        /// Tells it from the others.
+        id: u32,
+        /// Its size, with the header.
+        bytes: u32,
+    },
+    /// What a virtual object holds at an offset, the header's included. Inputs: object, value.
+    Field(i32, Width),
+    /// A state, with the contents of the virtual objects that it reaches. Inputs: the state, then
+    /// the fields.
+    Snapshot,
     /// A safepoint that calls a guest function. Inputs: state, entry point, function, count.
     GuestCall,
     /// A safepoint that lets the collector run. True if the frame must then exit. Input: a state.
@@ -239,6 +251,11 @@ impl Op {
             Op::GuestCall => true,
             _ => false,
         }
+    }
+
+    /// Whether it only groups its inputs for its users, and has no instruction of its own.
+    pub fn is_grouping(self) -> bool {
+        matches!(self, Op::Box | Op::State(..) | Op::Field(..) | Op::Snapshot)
     }
 
     /// Whether the collector can run during it.

@@ -10,7 +10,10 @@ use smallvec::SmallVec;
 
 use super::SnippetStore;
 use super::encode::{Encoded, Tables};
-use crate::{Assembler, Block, BlockKind, Clobbers, Edge, End, Inputs, Node, Snippet, Values};
+use crate::{
+    Assembler, Block, BlockKind, Boundary, Clobbers, Edge, End, Inputs, Node, Op, Snippet, Type,
+    Values,
+};
 
 const MAX_DEPTH: usize = 100;
 const MAX_EXPLODED_ITERATIONS: usize = 4096;
@@ -29,6 +32,9 @@ pub enum DecodeError {
     /// A function that calls through a table has no template: the table may yet become a constant.
     #[error("`{0:?}` cannot be inlined ahead of time")]
     Dispatch(&'static Snippet),
+    /// Nothing could stand for the interpreter's state after the effect.
+    #[error("the intrinsic `{0:?}` has an effect, but its node has no frame state")]
+    Impure(&'static Snippet),
 }
 
 /// Stands for a constant that has not been needed yet.
@@ -61,6 +67,31 @@ impl SnippetStore {
         Ok(self.decode_at(assembler, snippet, arguments, 0)?.into_vec())
     }
 
+    /// Appends an instruction or, if it stands for a snippet, that snippet with no such instruction
+    /// left in it.
+    pub fn lower(
+        &mut self,
+        assembler: &mut Assembler,
+        op: Op,
+        ty: Type,
+        inputs: &[Node],
+    ) -> Result<Node, DecodeError> {
+        let (Op::Allocate(snippet)
+        | Op::Barrier(snippet)
+        | Op::Call(&Boundary { lowering: Some(snippet), .. })) = op
+        else {
+            return Ok(assembler.emit(op, ty, inputs));
+        };
+        let constants = inputs.iter().map(|&input| assembler.known(input)).collect();
+        let specialized = self.specialized(snippet, constants)?;
+        let returns = self.decode_from(assembler, snippet, &specialized, inputs, 1)?;
+        let results = assembler.merge(returns);
+        Ok(match (op, results.first()) {
+            (Op::Allocate(_), Some(&object)) => object,
+            _ => assembler.stand_in_for_call(&results),
+        })
+    }
+
     fn decode_at(
         &mut self,
         assembler: &mut Assembler,
@@ -71,10 +102,26 @@ impl SnippetStore {
         if depth > MAX_DEPTH {
             return Err(DecodeError::Recursion(snippet));
         }
+        if let Some(substitute) = self.begin_substitution(snippet) {
+            let returns = self.decode_at(assembler, substitute, arguments, depth + 1);
+            self.end_substitution();
+            return returns;
+        }
         // The outermost function is an operation's ladder, most of whose rungs never run.
         let encoded = if depth == 0 { self.encoded(snippet) } else { self.template(snippet) };
+        self.decode_from(assembler, snippet, &encoded, arguments, depth)
+    }
+
+    fn decode_from(
+        &mut self,
+        assembler: &mut Assembler,
+        snippet: &'static Snippet,
+        encoded: &Encoded,
+        arguments: &[Node],
+        depth: usize,
+    ) -> Result<Edges, DecodeError> {
         let mut activation = Activation {
-            encoded: &encoded,
+            encoded,
             depth,
             nodes: SmallVec::from_elem(UNSET, encoded.node_count),
             pending: SmallVec::new(),
@@ -141,7 +188,11 @@ impl SnippetStore {
                     .nodes()
                     .map(|input| activation.input(input, assembler, &self.tables))
                     .collect();
-                activation.nodes[node.index()] = assembler.emit(op, ty, &inputs);
+                activation.nodes[node.index()] = if assembler.lowers {
+                    self.lower(assembler, op, ty, &inputs)?
+                } else {
+                    assembler.emit(op, ty, &inputs)
+                };
                 if !assembler.is_reachable() {
                     return Ok(());
                 }

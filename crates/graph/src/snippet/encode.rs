@@ -173,10 +173,13 @@ impl Tables {
             End::Inline(snippet, _) => Some(*snippet),
             _ => None,
         });
-        inlined.chain(self.ops.iter().filter_map(|(op, _)| match op {
-            Op::Allocate(snippet) | Op::Barrier(snippet) => Some(*snippet),
-            _ => None,
-        }))
+        inlined
+            .flat_map(|snippet| [snippet].into_iter().chain(snippet.substitute.map(|find| find())))
+            .chain(self.ops.iter().filter_map(|(op, _)| match op {
+                Op::Allocate(snippet) | Op::Barrier(snippet) => Some(*snippet),
+                Op::Call(boundary) => boundary.lowering,
+                _ => None,
+            }))
     }
 }
 

@@ -13,6 +13,11 @@ use encode::{Encoded, Tables};
 use crate::evaluate::Buffers;
 use crate::{Assembler, Boundary, End, Graph, Node, Op, Snippet, remove_dead_nodes};
 
+/// The cache of specialized snippets is emptied when it has this many.
+const MAX_SPECIALIZED: usize = 512;
+
+type Constants = smallvec::SmallVec<[Option<u64>; 4]>;
+
 /// A function that no graph in the store mentions.
 #[derive(Debug, thiserror::Error)]
 #[error("no snippet or boundary is named `{0}`")]
@@ -25,6 +30,12 @@ pub struct SnippetStore {
     encoded: FxHashMap<&'static Snippet, Rc<Encoded>>,
     /// Snippets with their callees inlined ahead of time, which decode several times faster.
     templates: FxHashMap<&'static Snippet, Rc<Encoded>>,
+    /// Lowered snippets, by the bits of those of their arguments that are constants.
+    specialized: FxHashMap<(&'static Snippet, Constants), Rc<Encoded>>,
+    /// The snippets that are being specialized.
+    lowering: Vec<&'static Snippet>,
+    /// The boundaries whose substitutes are being decoded or run.
+    substituting: Vec<&'static Snippet>,
     expanded: FxHashMap<&'static Snippet, Rc<Graph>>,
     pub(crate) buffers: Buffers,
 }
@@ -46,19 +57,80 @@ impl SnippetStore {
         if plain.is_leaf {
             return plain;
         }
-        let mut assembler = Assembler::for_template();
-        let parameters: Vec<Node> =
-            plain.parameter_types(&self.tables).map(|ty| assembler.parameter(ty)).collect();
-        let Ok(returns) = self.decode(&mut assembler, snippet, &parameters) else { return plain };
-        for edge in returns {
+        let Ok(graph) = self.inline_all(snippet, Assembler::for_template(), &[]) else {
+            return plain;
+        };
+        let template = Rc::new(self.tables.encode(&graph));
+        self.templates.insert(snippet, template.clone());
+        template
+    }
+
+    /// The body of an allocation, a barrier or an intrinsic, lowered and folded for some constants.
+    fn specialized(
+        &mut self,
+        snippet: &'static Snippet,
+        constants: Constants,
+    ) -> Result<Rc<Encoded>, DecodeError> {
+        let key = (snippet, constants);
+        if let Some(known) = self.specialized.get(&key) {
+            return Ok(known.clone());
+        }
+        if self.specialized.len() == MAX_SPECIALIZED {
+            self.specialized.clear();
+        }
+        let mut assembler = Assembler::default();
+        assembler.lowers = true;
+        if self.lowering.contains(&snippet) {
+            return Err(DecodeError::Recursion(snippet));
+        }
+        self.lowering.push(snippet);
+        let graph = self.inline_all(snippet, assembler, &key.1);
+        self.lowering.pop();
+        let graph = graph?;
+        if graph.instructions().any(|node| graph[node].op.is_effect()) {
+            return Err(DecodeError::Impure(snippet));
+        }
+        let specialized = Rc::new(self.tables.encode(&graph));
+        self.specialized.insert(key, specialized.clone());
+        Ok(specialized)
+    }
+
+    /// The graph of a function with all that it calls. It ignores the arguments that are given here.
+    fn inline_all(
+        &mut self,
+        snippet: &'static Snippet,
+        mut assembler: Assembler,
+        constants: &[Option<u64>],
+    ) -> Result<Graph, DecodeError> {
+        let plain = self.encoded(snippet);
+        let argument = |(index, ty)| {
+            let parameter = assembler.parameter(ty);
+            Option::flatten(constants.get::<usize>(index).copied())
+                .map_or(parameter, |bits| assembler.constant(ty, bits))
+        };
+        let arguments: Vec<Node> =
+            plain.parameter_types(&self.tables).enumerate().map(argument).collect();
+        for edge in self.decode(&mut assembler, snippet, &arguments)? {
             let results = assembler.merge([edge]);
             assembler.end(End::Return, &results);
         }
         let mut graph = assembler.finish();
         remove_dead_nodes(&mut graph);
-        let template = Rc::new(self.tables.encode(&graph));
-        self.templates.insert(snippet, template.clone());
-        template
+        Ok(graph)
+    }
+
+    /// What takes a snippet's place, unless this is inside that. The caller ends the substitution.
+    pub(crate) fn begin_substitution(
+        &mut self,
+        snippet: &'static Snippet,
+    ) -> Option<&'static Snippet> {
+        let substitute = snippet.substitute.filter(|_| !self.substituting.contains(&snippet))?;
+        self.substituting.push(snippet);
+        Some(substitute())
+    }
+
+    pub(crate) fn end_substitution(&mut self) {
+        self.substituting.pop();
     }
 
     /// The graph of a function as it was written, with nothing inlined or folded.

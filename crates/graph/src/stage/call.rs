@@ -35,6 +35,7 @@ impl<A, R, F: Fn() + Copy> Inlined<A, R, F> {
         type_name: std::any::type_name::<F>,
         build: || conjure::<F>()(),
         dispatch: None,
+        substitute: None,
     };
 }
 
@@ -76,24 +77,65 @@ pub unsafe fn dispatch<const OFFSET: usize, C: Callee<Arguments: Stage, Output: 
     _twin: impl FnOnce() -> C,
     arguments: Leaves,
 ) -> Leaves {
-    let snippet = const {
-        &Snippet {
-            type_name: std::any::type_name::<C>,
-            build: || {
-                let results = C::emit(parameter::<C::Arguments>().0).nodes();
-                with(|builder| builder.end(End::Return, &results));
-            },
-            dispatch: Some(OFFSET),
-        }
-    };
+    let snippet = const { &Snippet { dispatch: Some(OFFSET), ..only_calling::<C>() } };
     emit_inline(snippet, C::Output::types, arguments)
+}
+
+/// A snippet that is one call.
+const fn only_calling<C: Callee<Arguments: Stage>>() -> Snippet {
+    let build = || {
+        let results = C::emit(parameter::<C::Arguments>().0).nodes();
+        with(|builder| builder.end(End::Return, &results));
+    };
+    Snippet { type_name: std::any::type_name::<C>, build, dispatch: None, substitute: None }
+}
+
+pub struct Substituted<C, S>(PhantomData<(C, S)>);
+
+/// A boundary whose calls become those of a staged function with the same signature.
+pub fn substituted<C: Callee, S: Callee<Arguments = C::Arguments, Output = C::Output>>(
+    _original: C,
+    _substitute: impl FnOnce() -> S,
+) -> Substituted<C, S> {
+    Substituted(PhantomData)
+}
+
+impl<C: Callee<Arguments: Stage, Output: Stage>, S: Callee> Callee for Substituted<C, S> {
+    type Arguments = C::Arguments;
+    type Output = C::Output;
+
+    #[inline(always)]
+    fn emit(arguments: Leaves) -> Leaves {
+        let snippet = const {
+            let substitute = || const { S::SNIPPET.expect("a substitute must be #[staged]") };
+            &Snippet { substitute: Some(substitute), ..only_calling::<C>() }
+        };
+        emit_inline(snippet, C::Output::types, arguments)
+    }
 }
 
 pub const ANY: u8 = 0;
 pub const READS: u8 = 1;
 pub const FOLDS: u8 = 2;
 
-pub struct Called<const EFFECTS: u8, const COLD: bool, A, R, F>(PhantomData<(A, R, F)>);
+/// `L` is the body of an intrinsic, or else something without a snippet.
+pub struct Called<
+    const EFFECTS: u8,
+    const COLD: bool,
+    A,
+    R,
+    F,
+    L = Primitive<A, R, fn(Leaves) -> Leaves>,
+>(PhantomData<(A, R, F, L)>);
+
+impl<const EFFECTS: u8, const COLD: bool, A, R, F> Called<EFFECTS, COLD, A, R, F> {
+    pub fn lowered_to<L: Callee<Arguments = A, Output = R>>(
+        self,
+        _body: L,
+    ) -> Called<EFFECTS, COLD, A, R, F, L> {
+        Called(PhantomData)
+    }
+}
 
 pub fn boundary<const EFFECTS: u8, const COLD: bool, A, R, F: Fn(A) -> R + Copy>(
     _call: F,
@@ -101,8 +143,8 @@ pub fn boundary<const EFFECTS: u8, const COLD: bool, A, R, F: Fn(A) -> R + Copy>
     Called(PhantomData)
 }
 
-impl<const EFFECTS: u8, const COLD: bool, A: Stage, R: Stage, F: Fn(A) -> R + Copy> Callee
-    for Called<EFFECTS, COLD, A, R, F>
+impl<const EFFECTS: u8, const COLD: bool, A: Stage, R: Stage, F: Fn(A) -> R + Copy, L: Callee>
+    Callee for Called<EFFECTS, COLD, A, R, F, L>
 {
     type Arguments = A;
     type Output = R;
@@ -118,6 +160,7 @@ impl<const EFFECTS: u8, const COLD: bool, A: Stage, R: Stage, F: Fn(A) -> R + Co
                 result_words: R::WORDS,
                 effects: [Effects::Any, Effects::Reads, Effects::Folds][EFFECTS as usize],
                 cold: COLD,
+                lowering: L::SNIPPET,
             }
         };
         emit_boundary(boundary, arguments)

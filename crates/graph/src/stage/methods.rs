@@ -5,7 +5,7 @@
 
 use std::cell::Cell;
 
-use porcini_macros::{boundary, foreign};
+use porcini_macros::{boundary, foreign, staged};
 
 use super::control::binary;
 use super::operators::unary;
@@ -262,6 +262,13 @@ impl<T: Stage> Cell<T> {
     fn set(&self, value: T) {}
 }
 
+#[staged]
+#[primitive(|both| Leaves::concat(&[both.slice(0..1), both.skip(2)]))]
+#[expect(dead_code, reason = "only its twin is used")]
+fn prefix<T>(slice: &[T], length: usize) -> &[T] {
+    &slice[..length]
+}
+
 #[foreign(SliceMethods)]
 impl<T> [T] {
     #[primitive(|slice| slice.skip(1))]
@@ -276,6 +283,14 @@ impl<T> [T] {
 
     fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    fn split_last(&self) -> Option<(&T, &[T])> {
+        if self.is_empty() {
+            None
+        } else {
+            Some((&self[self.len() - 1], prefix(self, self.len() - 1)))
+        }
     }
 }
 

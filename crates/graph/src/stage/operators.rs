@@ -71,9 +71,23 @@ fn narrow(kind: Kind, node: Node) -> Node {
     }
 }
 
-#[porcini_macros::boundary(fold)]
+#[porcini_macros::boundary(fold, substitute = remainder_of_whole_numbers)]
 fn float_remainder(dividend: f64, divisor: f64) -> f64 {
     dividend % divisor
+}
+
+/// Languages whose only numbers are floats mostly divide whole ones, which need no library.
+#[porcini_macros::staged]
+
+fn remainder_of_whole_numbers(dividend: f64, divisor: f64) -> f64 {
+    let (a, b) = (dividend as i64, divisor as i64);
+    // The casts saturate, and a dividend of zero may have a sign.
+    if a as f64 == dividend && b as f64 == divisor && a > 0 && a < i64::MAX && b > 0 && b < i64::MAX
+    {
+        (a % b) as f64
+    } else {
+        float_remainder(dividend, divisor)
+    }
 }
 
 #[inline(never)]

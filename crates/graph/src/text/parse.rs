@@ -194,6 +194,9 @@ impl<'a> Parser<'a> {
             "is_constant" => Op::IsConstant,
             "deoptimize" => Op::Deoptimize(self.expect("a reason", ExitReason::from_name)?),
             "state" => Op::State(self.expect("a moment", Moment::from_name)?, self.number("")?),
+            "virtual" => Op::Virtual { id: self.number("")?, bytes: self.number("")? },
+            "field" => Op::Field(self.number("")?, self.expect("a width", Width::from_name)?),
+            "snapshot" => Op::Snapshot,
             "guest_call" => Op::GuestCall,
             "poll" => Op::Poll,
             word => (Unary::from_name(word).map(Op::Unary))

@@ -64,6 +64,9 @@ impl Display for Op {
             Op::IsConstant => f.write_str("is_constant"),
             Op::Deoptimize(reason) => write!(f, "deoptimize {}", reason.name()),
             Op::State(moment, frame) => write!(f, "state {} {frame}", moment.name()),
+            Op::Virtual { id, bytes } => write!(f, "virtual {id} {bytes}"),
+            Op::Field(offset, width) => write!(f, "field {offset} {}", width.name()),
+            Op::Snapshot => f.write_str("snapshot"),
             Op::GuestCall => f.write_str("guest_call"),
             Op::Poll => f.write_str("poll"),
         }

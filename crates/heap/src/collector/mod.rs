@@ -34,6 +34,8 @@ const USUAL_NURSERY_BYTES: usize = 4 * MIB;
 /// While many objects survive it doubles on, in proportion to the old space, up to here.
 const CROWDED_NURSERY_BYTES: usize = 32 * MIB;
 const STRESS_NURSERY_BYTES: usize = KIB / 2;
+/// Garbage that is never made costs nothing to keep, so it causes collections far less often.
+const AVOIDED_PER_NURSERY: usize = 64;
 const FIRST_FULL_AT_BYTES: usize = 8 * MIB;
 
 /// How much of the heap a collection covers.
@@ -76,6 +78,7 @@ pub(crate) struct Collector {
     owned_bytes: usize,
     next_full_at: usize,
     allocated_at_last_full: u64,
+    avoided_since_last_full: u64,
     statistics: Statistics,
 }
 
@@ -100,6 +103,7 @@ impl Collector {
             owned_bytes: 0,
             next_full_at: FIRST_FULL_AT_BYTES,
             allocated_at_last_full: 0,
+            avoided_since_last_full: 0,
             statistics: Statistics::default(),
         }
     }
@@ -128,6 +132,18 @@ impl Collector {
 
     pub fn make_full_due(&mut self) {
         (self.charged, self.next_full_at) = (self.charged.max(self.nursery.len()), 0);
+    }
+
+    /// The bytes that compiled code may avoid allocating between two collections.
+    pub fn avoidable_bytes(&self) -> usize {
+        AVOIDED_PER_NURSERY * self.nursery.len()
+    }
+
+    /// Notes that it has avoided that many, and gives the number.
+    pub fn count_avoided(&mut self) -> usize {
+        self.charged += self.nursery.len();
+        self.avoided_since_last_full += self.avoidable_bytes() as u64;
+        self.avoidable_bytes()
     }
 
     pub fn remember(&mut self, object: RawObject) {
@@ -168,7 +184,8 @@ impl Collector {
             (false, true) => 8 * self.old_bytes(),
             (false, false) => usize::MAX,
         };
-        let allocated = self.statistics.bytes_allocated - self.allocated_at_last_full;
+        let allocated = self.statistics.bytes_allocated - self.allocated_at_last_full
+            + self.avoided_since_last_full;
         let full = self.old_bytes() > self.next_full_at || allocated > patience as u64;
         Some(if full { Collection::Full } else { Collection::Minor })
     }
@@ -282,6 +299,7 @@ impl Collector {
         self.next_full_at = FIRST_FULL_AT_BYTES.max(2 * self.old_bytes());
         self.limit = self.limit.map(|limit| limit.after_full(self.old_bytes()));
         self.allocated_at_last_full = self.statistics.bytes_allocated;
+        self.avoided_since_last_full = 0;
         self.statistics.full_collections += 1;
     }
 }

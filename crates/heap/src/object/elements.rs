@@ -54,12 +54,14 @@ pub struct Elements {
     kind: ElementKind,
 }
 
-const FIRST_CAPACITY: usize = 4;
-
 #[staged]
 impl Elements {
     /// The most elements that an array holds.
     pub const MAX: usize = 1 << 31;
+    /// The capacity that an array gets with its first element.
+    pub const FIRST_CAPACITY: usize = 4;
+    /// The largest capacity that [`start_elements`](Gc::start_elements) takes.
+    pub const MAX_INITIAL: usize = 16;
 
     pub(super) fn none<'gc>(cx: Cx<'gc>) -> Gc<'gc, Self> {
         let Some(none) = cx.heap.well_known.no_elements.get() else { unreachable!() };
@@ -216,22 +218,28 @@ impl<'gc> Gc<'gc, Elements> {
 
 #[staged]
 impl<'gc> Gc<'gc, Object<'gc>> {
-    /// Gives an object that has never had an array its first element, which is not nil.
+    /// Gives an object that has never had an array an empty one, with room for `capacity` elements.
+    /// With a constant kind and capacity, it need not be allocated.
     ///
     /// # Panics
-    /// If it has an array, or the kind does not accept the value.
-    pub fn start_elements(self, cx: Cx<'gc>, kind: ElementKind, value: Value<'gc>) {
-        assert!(self.elements().capacity == 0);
+    /// If it has an array, or the capacity is more than [`Elements::MAX_INITIAL`].
+    pub fn start_elements(
+        self,
+        cx: Cx<'gc>,
+        kind: ElementKind,
+        capacity: usize,
+    ) -> Gc<'gc, Elements> {
+        assert!(self.elements().capacity == 0 && capacity <= Elements::MAX_INITIAL);
         let empty = Elements {
-            capacity: FIRST_CAPACITY as u32,
+            capacity: capacity as u32,
             extent: Cell::new(0),
             length: Cell::new(0),
             kind,
         };
         // SAFETY: with no extent, the tail needs no initialization.
-        let elements = unsafe { Gc::with_tail(cx, empty, FIRST_CAPACITY * kind.element_bytes()) };
-        elements.append(cx, kind, 0, value);
+        let elements = unsafe { Gc::with_tail(cx, empty, capacity * kind.element_bytes()) };
         self.set(cx, &self.elements, elements);
+        elements
     }
 }
 
@@ -281,7 +289,7 @@ impl<'gc> Gc<'gc, Object<'gc>> {
             _ => ElementKind::MIXED,
         };
         if index >= elements.capacity() {
-            let doubled = (2 * elements.capacity()).clamp(FIRST_CAPACITY, Elements::MAX);
+            let doubled = (2 * elements.capacity()).clamp(Elements::FIRST_CAPACITY, Elements::MAX);
             elements = self.reallocate(cx, kind, end.max(doubled))?;
         } else if kind != elements.kind && elements.kind != ElementKind::MIXED {
             elements = self.reallocate(cx, ElementKind::MIXED, elements.capacity())?;

@@ -22,7 +22,10 @@ pub enum Mode {
     Boundary {
         effects: TokenStream,
         cold: bool,
+        substitute: Option<syn::Path>,
     },
+    /// As a boundary that folds, until lowering inlines it.
+    Intrinsic,
     /// By this closure, which emits nodes.
     Primitive(TokenStream),
 }
@@ -116,8 +119,17 @@ pub fn build(
     let body = match (body, mode) {
         (None, _) => None,
         (_, Mode::Primitive(emit)) => Some(quote!(__s::primitive(#emit))),
-        (_, Mode::Boundary { effects, cold }) => {
-            Some(boundary_body(signature, &types, owner, effects, *cold))
+        (_, Mode::Boundary { effects, cold, substitute }) => {
+            let call = boundary_body(signature, &types, owner, effects, *cold);
+            Some(match substitute {
+                Some(substitute) => quote!(__s::substituted(#call, #substitute::twin)),
+                None => call,
+            })
+        }
+        (Some(body), Mode::Intrinsic) => {
+            let call = boundary_body(signature, &types, owner, &quote!(FOLDS), false);
+            let body = Translator::default().function(signature, &types, &result, body)?;
+            Some(quote!(#call.lowered_to(#body)))
         }
         (Some(body), Mode::Staged) => {
             Some(Translator::default().function(signature, &types, &result, body)?)

@@ -4,5 +4,6 @@ mod allocations;
 mod calls;
 mod instrumentation;
 mod interrupts;
+mod intrinsics;
 mod operations;
 mod toy;

@@ -30,7 +30,7 @@ impl Vm {
         // SAFETY: that many values are there.
         let values = unsafe { std::slice::from_raw_parts(top.window(), count) };
         // A lone value may itself be a list, so the list of them never has only one.
-        let parked = cx.root(Values::NONE.after(cx, &[values, &[Value::NIL]].concat()));
+        let parked = cx.root(Values::from_slice(cx, &[values, &[Value::NIL]].concat()));
         let result = action();
         let parked = parked.get(cx).cast().unwrap_or(Values::NONE);
         // SAFETY: they go back to the same place.

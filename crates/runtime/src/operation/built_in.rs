@@ -118,10 +118,9 @@ impl PrependValues {
     }
 
     #[fallback]
-    #[boundary(pure)]
     fn any<'gc>(cx: Cx<'gc>, #[variadic] values: &[Value<'gc>]) -> Values<'gc> {
-        let Some((last, leading)) = values.split_last() else { return Values::NONE };
-        last.cast().unwrap_or(Values::NONE).after(cx, leading)
+        let Some((&last, leading)) = values.split_last() else { return Values::NONE };
+        last.cast::<Values<'gc>>().unwrap_or(Values::NONE).after(cx, leading)
     }
 }
 

@@ -2,9 +2,10 @@
 
 use porcini::{
     Call, Cx, FromValue, Result, Runtime, Staged, Subject, Thrown, Value, ValueProfile, boundary,
-    operation, staged,
+    intrinsic, is_constant, operation, staged,
 };
 
+use super::Overload;
 use crate::errors::{OPERAND, attempt};
 use crate::meta::{Event, callable, metamethod};
 
@@ -118,6 +119,11 @@ macro_rules! arithmetic {
                 Self::floats(a as f64, b)
             }
 
+            #[specialization(guard = overload.applies_to_either(a, b), stale = overload.is_stale(), limit = 2)]
+            fn metamethod<'gc>($cx: Cx<'gc>, a: Value<'gc>, b: Value<'gc>, #[cached(Overload::of_either($cx, a, b, Event::$name)?)] overload: Overload<'gc>) -> Call<'gc> {
+                Call::new(overload.function).with(a).with(b)
+            }
+
             #[fallback]
             fn other<'gc>(cx: Cx<'gc>, a: Value<'gc>, b: Value<'gc>, #[profile] seen: &ValueProfile<'gc>) -> Result<Call<'gc>> {
                 overloaded(cx, Event::$name, a, b, seen)
@@ -158,18 +164,31 @@ arithmetic! {
     }
 }
 
-/// `a // b`, where `b` is not zero.
+/// Where the divisor is a constant, the test for a power of two folds.
 #[staged]
+fn is_constant_power_of_two(divisor: i64) -> bool {
+    is_constant(Value::int(divisor)) && divisor > 0 && divisor & (divisor - 1) == 0
+}
+
+/// `a // b`, where `b` is not zero.
+#[intrinsic]
 #[inline]
 pub fn floor_quotient(a: i64, b: i64) -> i64 {
+    if is_constant_power_of_two(b) {
+        // The exponent of the float is the number of zeros.
+        return a >> (((b as f64).to_bits() >> 52) - 1023);
+    }
     let quotient = a.wrapping_div(b);
     if a ^ b < 0 && quotient.wrapping_mul(b) != a { quotient - 1 } else { quotient }
 }
 
 /// `a % b`, where `b` is not zero.
-#[staged]
+#[intrinsic]
 #[inline]
 pub fn floor_remainder(a: i64, b: i64) -> i64 {
+    if is_constant_power_of_two(b) {
+        return a & (b - 1);
+    }
     let remainder = a.wrapping_rem(b);
     if remainder ^ b < 0 && remainder != 0 { remainder + b } else { remainder }
 }
@@ -188,8 +207,11 @@ impl Negate {
     }
 
     #[specialization]
-    pub fn float(a: f64) -> f64 {
-        -a
+    pub fn float(a: f64) -> f64 { -a }
+
+    #[specialization(guard = overload.applies_to(a), stale = overload.is_stale(), limit = 2)]
+    fn metamethod<'gc>(cx: Cx<'gc>, a: Value<'gc>, #[cached(Overload::of(cx, a, Event::Negate)?)] overload: Overload<'gc>) -> Call<'gc> {
+        Call::new(overload.function).with(a).with(a)
     }
 
     #[fallback]

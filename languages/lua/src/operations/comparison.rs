@@ -5,7 +5,7 @@ use porcini::{
     operation, staged,
 };
 
-use super::{exact_integer, overloaded};
+use super::{Overload, exact_integer, overloaded};
 use crate::errors::illegal;
 use crate::meta::{Event, callable, may_have, metamethod, type_name};
 
@@ -90,6 +90,11 @@ impl Equal {
         a.is(b)
     }
 
+    #[specialization(guard = b.tag() == Tag::OBJECT && !a.is(b) && overload.applies_to(a), stale = overload.is_stale(), limit = 2)]
+    fn metamethod<'gc>(cx: Cx<'gc>, a: Value<'gc>, b: Value<'gc>, #[cached(Overload::of(cx, a, Event::Equal)?)] overload: Overload<'gc>) -> Call<'gc> {
+        Call::new(overload.function).with(a).with(b)
+    }
+
     /// Two tables or two userdata.
     #[fallback]
     fn objects<'gc>(
@@ -145,9 +150,18 @@ pub fn number_below<'gc>(a: Value<'gc>, b: Value<'gc>) -> Option<bool> {
     })
 }
 
-#[boundary(fold)]
+#[boundary(fold, substitute = string_below_by_first_byte)]
 fn string_below<'gc>(a: Gc<'gc, Str>, b: Gc<'gc, Str>, or_equal: bool) -> bool {
     if or_equal { a.bytes() <= b.bytes() } else { a.bytes() < b.bytes() }
+}
+
+#[staged]
+fn string_below_by_first_byte<'gc>(a: Gc<'gc, Str>, b: Gc<'gc, Str>, or_equal: bool) -> bool {
+    match (a.byte(0), b.byte(0)) {
+        (Some(low), Some(high)) if low != high => low < high,
+        _ if a == b => or_equal,
+        _ => string_below(a, b, or_equal),
+    }
 }
 
 pub fn incomparable<'gc>(cx: Cx<'gc>, a: Value<'gc>, b: Value<'gc>) -> Thrown {
@@ -190,6 +204,11 @@ macro_rules! order {
             #[specialization]
             fn strings<'gc>($left: Gc<'gc, Str>, $right: Gc<'gc, Str>) -> bool {
                 string_below($low, $high, $or_equal)
+            }
+
+            #[specialization(guard = overload.applies_to_either($low, $high), stale = overload.is_stale(), limit = 2)]
+            fn metamethod<'gc>(cx: Cx<'gc>, $left: Value<'gc>, $right: Value<'gc>, #[cached(Overload::of_either(cx, $low, $high, Event::$event)?)] overload: Overload<'gc>) -> Call<'gc> {
+                Call::new(overload.function).with($low).with($high)
             }
 
             #[fallback]

@@ -1,6 +1,8 @@
 //! The steps of a table constructor.
 
-use porcini::{Cx, Gc, Object, Result, Shape, Value, Values, operation};
+use porcini::{
+    Cx, ElementKind, Elements, Gc, Object, Result, Shape, Value, Values, operation, staged,
+};
 
 use crate::table::{self, Table};
 
@@ -17,10 +19,51 @@ impl NewTable {
     }
 }
 
+/// The densest kind of array for a short list.
+fn kind_for(fields: &[Value<'_>]) -> Option<ElementKind> {
+    let first = ElementKind::of(*fields.first().filter(|_| fields.len() <= Elements::MAX_INITIAL)?);
+    Some(if fields.iter().all(|&field| first.accepts(field)) { first } else { ElementKind::MIXED })
+}
+
+#[staged]
+fn has_no_list<'gc>(table: Table<'gc>, earlier: i64) -> bool {
+    earlier == 0 && table.elements().capacity() == 0 && table.map().is_none()
+}
+
+#[staged]
+fn can_append<'gc>(kind: ElementKind, field: Value<'gc>) -> bool {
+    kind.accepts(field) && !field.is_nil()
+}
+
 /// Stores positional fields, after so many earlier ones.
 #[operation(effect)]
 impl SetList {
-    #[specialization]
+    #[specialization(guard = has_no_list(table, earlier), guard = Self::all_fit(kind, fields), limit = 2)]
+    fn short<'gc>(
+        cx: Cx<'gc>,
+        table: Table<'gc>,
+        #[constant] earlier: i64,
+        #[variadic] fields: &[Value<'gc>],
+        #[cached(kind_for(fields)?)] kind: ElementKind,
+    ) {
+        let elements = table.start_elements(cx, kind, fields.len());
+        #[explode]
+        for index in 0..fields.len() {
+            elements.append(cx, kind, index, fields[index]);
+        }
+    }
+
+    fn all_fit<'gc>(kind: ElementKind, fields: &[Value<'gc>]) -> bool {
+        #[explode]
+        for &field in fields {
+            if !can_append(kind, field) {
+                return false;
+            }
+        }
+        true
+    }
+
+    #[fallback]
     #[boundary]
     fn any<'gc>(
         cx: Cx<'gc>,
@@ -35,7 +78,39 @@ impl SetList {
 /// Stores all the values of a constructor's last field.
 #[operation(effect)]
 impl SetListFromValues {
-    #[specialization]
+    #[specialization(guard = fields.is_empty())]
+    fn none<'gc>(table: Table<'gc>, #[constant] earlier: i64, fields: Values<'gc>) {}
+
+    #[specialization(guard = has_no_list(table, earlier), guard = Self::all_fit(kind, count, fields), limit = 2)]
+    fn short<'gc>(
+        cx: Cx<'gc>,
+        table: Table<'gc>,
+        #[constant] earlier: i64,
+        fields: Values<'gc>,
+        #[cached(kind_for(fields.as_slice())?)] kind: ElementKind,
+        #[cached(fields.len())] count: usize,
+    ) {
+        let elements = table.start_elements(cx, kind, count);
+        #[explode]
+        for index in 0..count {
+            elements.append(cx, kind, index, fields.get(index));
+        }
+    }
+
+    fn all_fit<'gc>(kind: ElementKind, count: usize, fields: Values<'gc>) -> bool {
+        if fields.len() != count {
+            return false;
+        }
+        #[explode]
+        for index in 0..count {
+            if !can_append(kind, fields.get(index)) {
+                return false;
+            }
+        }
+        true
+    }
+
+    #[fallback]
     #[boundary]
     fn any<'gc>(
         cx: Cx<'gc>,

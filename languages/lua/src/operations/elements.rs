@@ -1,11 +1,11 @@
 //! Access by a computed key, and length.
 
 use porcini::{
-    Call, Cx, Dispatch, ElementKind, Gc, Interop, Outcome, Result, Str, TypeProfile, Value,
+    Call, Cx, Dispatch, ElementKind, Elements, Gc, Interop, Outcome, Result, Str, TypeProfile, Value,
     ValueProfile, operation, staged,
 };
 
-use super::{index, overloaded, own, takes_new_keys};
+use super::{Overload, index, overloaded, own, takes_new_keys};
 use crate::interop::{Foreign, foreign_length};
 use crate::meta::{Access, Event, may_have, resolve};
 use crate::table::{self, Table, index_of};
@@ -126,7 +126,7 @@ impl SetIndex {
         value: Value<'gc>,
         #[cached(ElementKind::of(value))] kind: ElementKind,
     ) {
-        table.start_elements(cx, kind, value);
+        table.start_elements(cx, kind, Elements::FIRST_CAPACITY).append(cx, kind, 0, value);
     }
 
     #[specialization]
@@ -175,7 +175,11 @@ impl Length {
 
     #[specialization]
     fn string<'gc>(string: Gc<'gc, Str>) -> i64 {
-        string.len() as i64
+        string.len() as i64 }
+
+    #[specialization(guard = overload.applies_to(value), stale = overload.is_stale(), limit = 2)]
+    fn metamethod<'gc>(cx: Cx<'gc>, value: Value<'gc>, #[cached(Overload::of(cx, value, Event::Length)?)] overload: Overload<'gc>) -> Call<'gc> {
+        Call::new(overload.function).with(value).with(value)
     }
 
     #[specialization]

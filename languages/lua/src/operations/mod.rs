@@ -8,6 +8,7 @@ mod constructors;
 mod elements;
 mod fields;
 mod loops;
+mod overloading;
 
 pub use arithmetic::*;
 pub use comparison::*;
@@ -16,6 +17,7 @@ pub use constructors::*;
 pub use elements::*;
 pub use fields::*;
 pub use loops::*;
+use overloading::Overload;
 
 use crate::interop::DisplayForeign;
 use crate::library::intrinsics::*;

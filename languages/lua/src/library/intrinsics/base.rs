@@ -69,7 +69,12 @@ impl Select {
         rest
     }
 
-    #[specialization(guard = !rest.is_empty() && (which == -1 || which == rest.len() as i64))]
+    #[specialization(guard = which > 0, replaces = all)]
+    fn later<'gc>(cx: Cx<'gc>, which: i64, rest: Values<'gc>) -> Values<'gc> {
+        if which == 1 { rest } else { rest.spliced(cx, &[], which as usize - 1) }
+    }
+
+    #[specialization(guard = !rest.is_empty() && which == -1)]
     fn last<'gc>(which: i64, rest: Values<'gc>) -> Value<'gc> {
         rest.get(rest.len() - 1)
     }

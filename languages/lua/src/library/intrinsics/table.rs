@@ -2,8 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use porcini::{Cx, ElementKind, Result, Runtime, Value, Values, operation};
+use porcini::{Cx, ElementKind, Elements, Result, Runtime, Value, Values, operation};
 
+use super::is_absent;
 use crate::library::arguments::Argument;
 use crate::library::convert::ValueList;
 use crate::meta::{Event, may_have};
@@ -63,7 +64,25 @@ pub fn unpacked_keys(cx: Cx<'_>, first: i64, last: i64) -> Result<RangeInclusive
 /// `table.unpack(list, first, last)`
 #[operation]
 impl Unpack {
-    #[specialization]
+    /// With a constant count, neither the list nor the results need be allocated.
+    #[specialization(
+        guard = is_absent(first) && is_absent(last) && list.map().is_none(),
+        guard = list.elements().kind() == kind && list.elements().length() == count,
+        limit = 2,
+    )]
+    fn short<'gc>(
+        cx: Cx<'gc>,
+        list: Table<'gc>,
+        first: Value<'gc>,
+        last: Value<'gc>,
+        #[cached(list.elements().kind())] kind: ElementKind,
+        #[cached(Some(list.elements().length()).filter(|&count| count <= Elements::MAX_INITIAL)?)]
+        count: usize,
+    ) -> Values<'gc> {
+        Values::of_elements(cx, list.elements(), kind, count)
+    }
+
+    #[fallback]
     #[boundary(pure)]
     fn any<'gc>(
         cx: Cx<'gc>,
