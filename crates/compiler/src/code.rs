@@ -31,6 +31,8 @@ pub struct Code<'gc> {
     pub premises: RefCell<Vec<Gc<'gc, Assumption<'gc>>>>,
     /// All are old, as are the premises, so setting them needs no barrier.
     pub constants: RefCell<Vec<RawObject>>,
+    /// Its prototype and those that it inlines, which are among the constants.
+    pub evaluated: RefCell<Vec<Gc<'gc, Prototype<'gc>>>>,
     pub machine: OnceCell<Registered>,
     /// Whether its prototype leads to it.
     pub is_installed: Cell<bool>,

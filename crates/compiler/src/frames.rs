@@ -67,6 +67,8 @@ pub struct Exit {
     pub moment: Moment,
     pub frame: Arc<FrameLayout>,
     pub result: Option<[Word; 2]>,
+    /// The address of the instruction that the code had got to, which may lie beyond the frames'.
+    pub origin: Option<usize>,
 }
 
 /// The words that one call site or exit has stored.

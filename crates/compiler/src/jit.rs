@@ -19,7 +19,7 @@ use porcini_runtime::{Function, Prototype, Result, Thrown};
 use crate::backend::Target;
 use crate::code::{Code, CodeCache, CodeRef, trace_strongly};
 use crate::frames::Area;
-use crate::native::{NativeStack, Reason, SavedStack, Stubs};
+use crate::native::{NativeStack, Reason, SavedStack, Stubs, spill};
 use crate::pipeline::{Finished, Job, Pipeline, Worker};
 use crate::specialize::specialize;
 use crate::{Failure, report};
@@ -157,7 +157,8 @@ impl Jit {
                     if first != 0 {
                         *vm.transfer() = Value::from_words([Tag::FUNCTION.bits(), first]);
                     }
-                    Departure::Call(second as usize, segment())
+                    let count = spill(vm.transfer(), second, self.stack.switch.payloads.get());
+                    Departure::Call(count, segment())
                 }
                 Reason::Exit => self.exit(
                     vm,
@@ -201,7 +202,7 @@ impl Jit {
             // Frames that are already running may go on: their guards still protect them.
             _ => drop(code.discard()),
         }
-        report::trace(vm, "deoptimized", &code, || report::explain(reason, frames[0].frame));
+        report::trace(vm, "deoptimized", &code, || report::explain(reason, &code, exit.origin, frames[0].frame));
         Departure::Exit(frames, result, segment)
     }
 }
@@ -224,6 +225,7 @@ unsafe impl Compiler for Jit {
 
     fn compile(&self, vm: &Vm, prototype: Gc<'static, Prototype<'static>>, start: Start) {
         if self.stack.switch.vm.replace(vm).is_null() {
+            self.stack.prepare();
             // Serving the poll puts the floor of the stack in it.
             vm.heap.poll().arm();
         }
@@ -233,6 +235,7 @@ unsafe impl Compiler for Jit {
             validity: Assumption::new(vm.cx(), "the code is invalid"),
             premises: RefCell::default(),
             constants: RefCell::default(),
+            evaluated: RefCell::default(),
             machine: OnceCell::new(),
             is_installed: Cell::new(false),
             vm,
@@ -299,9 +302,7 @@ unsafe impl Compiler for Jit {
         count: usize,
     ) -> Departure {
         // SAFETY: the caller's contract.
-        self.departed(vm, unsafe {
-            self.stack.switch.enter(function.raw().address(), count, entry)
-        })
+        self.departed(vm, unsafe { self.stack.switch.call(entry, function, count, vm.transfer()) })
     }
 
     unsafe fn resume(&self, vm: &Vm, results: Result<Value<'static>>) -> Departure {

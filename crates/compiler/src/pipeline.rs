@@ -51,7 +51,7 @@ impl Pipeline {
     fn phases(&mut self, mut job: Job) -> Result<MachineCode, Failure> {
         let mut graph = std::mem::take(&mut job.graph);
         job.after("1-specialize", &mut graph, true)?;
-        graph = optimize::simplify(&graph)?;
+        graph = optimize::simplify(graph)?;
         job.after("2-simplify", &mut graph, job.is_checked)?;
         if let Some(scalar) = optimize::remove_allocations(&graph, &mut self.snippets)? {
             graph = scalar;

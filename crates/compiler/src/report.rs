@@ -6,6 +6,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use porcini_graph::{ExitReason, Graph, Node, Op};
+use porcini_heap::Gc;
 use porcini_runtime::internal::{Decoded, Start, Vm};
 use porcini_runtime::{Frame, Prototype};
 
@@ -59,9 +60,14 @@ pub fn boundaries(vm: &Vm, graph: &Graph) -> String {
 }
 
 /// Where and why a frame left compiled code.
-pub fn explain(reason: ExitReason, frame: Frame<'_>) -> String {
-    let prototype = frame.function.prototype();
-    let operation = match prototype.bytecode().map(|code| code.decode(frame.index)) {
+pub fn explain<'gc>(reason: ExitReason, code: &Code<'gc>, origin: Option<usize>, frame: Frame<'gc>) -> String {
+    let holds_origin = |&prototype: &Gc<'gc, Prototype<'gc>>| {
+        let mut instructions = prototype.as_ref().bytecode()?.instructions().iter();
+        Some((prototype, instructions.position(|it| Some(std::ptr::from_ref(it) as usize) == origin)?))
+    };
+    let found = code.evaluated.borrow().iter().find_map(holds_origin);
+    let (prototype, index) = found.unwrap_or((frame.function.prototype(), frame.index));
+    let operation = match prototype.bytecode().map(|code| code.decode(index)) {
         Some(Decoded::Operation { info, .. }) => info.name,
         _ => "a call",
     };
@@ -81,7 +87,7 @@ pub fn explain(reason: ExitReason, frame: Frame<'_>) -> String {
     format!(
         "at {}:{} in {}, {why}",
         prototype.source(),
-        frame.line().unwrap_or(0),
+        prototype.bytecode().map_or(0, |code| code.line(index)),
         name(&prototype)
     )
 }

@@ -173,11 +173,20 @@ impl Verifier<'_> {
             Op::Virtual { .. } => has(&[], Type::Ref),
             Op::Field(..) => matches!(data.inputs[..], [object, _] if self.is_virtual(object)),
             Op::Snapshot => has(&vec![Type::State; data.inputs.len()], Type::State),
-            Op::GuestCall => has(&[Type::State, Type::Int, Type::Ref, Type::Int], Type::Value),
+            Op::GuestCall => {
+                matches!(&data.inputs[..], [state, call @ ..] if self.fit(&[*state], &[Type::State]) && self.call_fits(call))
+            }
             Op::Poll => has(&[Type::State], Type::Choice),
             Op::IsConstant => data.inputs.len() == 1,
             Op::Param | Op::Call(_) | Op::Deoptimize(_) => true,
         }
+    }
+
+    fn call_fits(&self, inputs: &[Node]) -> bool {
+        inputs.split_at_checked(3).is_some_and(|(fixed, arguments)| {
+            self.fit(fixed, &[Type::Int, Type::Ref, Type::Int])
+                && arguments.iter().all(|&argument| self.graph[argument].ty == Type::Value)
+        })
     }
 
     fn end_fits(&self, block: Block) -> bool {
@@ -195,9 +204,10 @@ impl Verifier<'_> {
                     && graph[no].params.is_empty()
             }
             End::Exit(_) => {
-                self.fit(inputs, &[Type::State]) || self.fit(inputs, &[Type::State, Type::Value])
+                let forms: [&[Type]; 3] = [&[Type::State], &[Type::State, Type::Value], &[Type::State, Type::Int]];
+                forms.iter().any(|form| self.fit(inputs, form))
             }
-            End::TailCall => self.fit(inputs, &[Type::Int, Type::Ref, Type::Int]),
+            End::TailCall => self.call_fits(inputs),
             End::Inline(..) | End::Return | End::Trap => true,
         }
     }

@@ -5,6 +5,7 @@
 //! and reloads them itself.
 
 mod native_calls;
+mod layout;
 mod safepoints;
 mod scalars;
 mod spills;

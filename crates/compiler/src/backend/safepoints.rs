@@ -147,12 +147,12 @@ impl<'a> Translator<'a> {
         let number = SourceLoc::new(self.tables.sites.len() as u32);
         self.tables.sites.push(site);
 
-        let (signature, entry, arguments): (_, _, SmallVec<[_; 3]>) =
+        let (signature, entry, arguments): (_, _, SmallVec<[_; 6]>) =
             if graph[node].op == Op::GuestCall {
                 (
                     self.signatures.guest,
                     self.scalar(inputs[1]),
-                    self.guest_arguments(inputs[2], inputs[3]).into(),
+                    self.guest_arguments(&inputs[2..]),
                 )
             } else {
                 (
@@ -232,7 +232,8 @@ impl<'a> Translator<'a> {
         let moment = moment.expect("an exit has a state");
         let StateBlock { block, frame, .. } = self.state_block(inputs[0]);
         let mut next = 0;
-        let result = inputs.get(1).map(|&result| {
+        let origin = inputs.get(1).and_then(|&origin| self.graph.constant(origin)).map(|bits| bits as usize);
+        let result = inputs.get(1).filter(|_| origin.is_none()).map(|&result| {
             self.value_words(result, &mut |this, node| {
                 let (transfer, first) = (this.int(this.target.transfer as u64), next);
                 this.store_in_transfer(transfer, node, first);
@@ -241,7 +242,7 @@ impl<'a> Translator<'a> {
             })
         });
         let number = self.int(self.tables.exits.len() as u64);
-        self.tables.exits.push(Exit { reason, moment, frame, result });
+        self.tables.exits.push(Exit { reason, moment, frame, result, origin });
         self.builder.ins().jump(block, &[number.into()]);
     }
 

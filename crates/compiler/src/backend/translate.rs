@@ -3,7 +3,7 @@
 //! A guest value is two words. Constants, boxes and states have no instruction of their own; each
 //! use makes what it needs of them.
 
-use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::types::{F64, I64};
 use cranelift_codegen::ir::{
     self, AbiParam, BlockArg, InstBuilder, MemFlagsData, SigRef, Signature, StackSlot,
@@ -18,10 +18,11 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Target;
+use super::layout::Layout;
 use super::safepoints::{StateBlock, Unfilled};
 use super::spills::Spills;
 use crate::frames::{CallSite, Exit};
-use crate::native::Stubs;
+use crate::native::{REGISTER_ARGUMENTS, Stubs, TAG_BITS, tag_shift};
 
 pub(super) const TRUSTED: MemFlagsData = MemFlagsData::trusted();
 
@@ -48,6 +49,8 @@ pub(super) struct Definition {
 /// The conventions of what compiled code calls.
 pub(super) struct Signatures {
     pub guest: SigRef,
+    /// The switch, and a message.
+    departure: SigRef,
     shim: SigRef,
     /// Two words, and every register is kept.
     pub cold: SigRef,
@@ -70,7 +73,7 @@ pub(super) struct Translator<'a> {
     /// The arguments and results of boundaries.
     buffer: StackSlot,
     blocks: Vec<Option<ir::Block>>,
-    is_cold: Vec<bool>,
+    layout: Layout,
 }
 
 fn signature(convention: CallConv, parameters: usize, results: usize) -> Signature {
@@ -89,7 +92,7 @@ pub fn translate(
     config: TargetFrontendConfig,
 ) -> Tables {
     let flow = ControlFlow::of(graph);
-    function.signature = signature(CallConv::Tail, 3, 2);
+    function.signature = signature(CallConv::Tail, 2 + REGISTER_ARGUMENTS, 2);
     let mut builder = FunctionBuilder::new(function, context);
     let [area, buffer] = [(); 2].map(|()| {
         builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 0, 3))
@@ -101,7 +104,8 @@ pub fn translate(
         spills: Spills::plan(graph, &flow),
         tables: Tables { sites: Vec::new(), exits: Vec::new(), area },
         signatures: Signatures {
-            guest: builder.import_signature(signature(CallConv::Tail, 3, 2)),
+            guest: builder.import_signature(signature(CallConv::Tail, 2 + REGISTER_ARGUMENTS, 2)),
+            departure: builder.import_signature(signature(CallConv::Tail, 3, 2)),
             shim: builder.import_signature(signature(CallConv::SystemV, 1, 0)),
             cold: builder.import_signature(signature(CallConv::PreserveAll, 2, 0)),
         },
@@ -111,7 +115,7 @@ pub fn translate(
         panic_block: builder.create_block(),
         buffer,
         blocks: vec![None; graph.block_count()],
-        is_cold: cold_blocks(graph, &flow),
+        layout: Layout::of(graph, &flow),
         builder,
     };
     translator.declare_reloaded();
@@ -124,29 +128,6 @@ pub fn translate(
     translator.builder.seal_all_blocks();
     translator.builder.finalize(config);
     translator.tables
-}
-
-/// Blocks that only rare paths reach, or that only lead to such.
-fn cold_blocks(graph: &Graph, flow: &ControlFlow) -> Vec<bool> {
-    let mut is_cold = vec![false; graph.block_count()];
-    for &block in flow.order.iter().skip(1).rev() {
-        let data = &graph[block];
-        let is_rare = |&node: &Node| {
-            matches!(graph[node].op, Op::Poll | Op::Call(Boundary { cold: true, .. }))
-        };
-        is_cold[block.index()] = data.nodes.iter().any(is_rare)
-            || match data.end {
-                End::Exit(_) | End::Trap => true,
-                End::Jump(next) => data.nodes.len() < 4 && is_cold[next.index()],
-                _ => false,
-            };
-    }
-    for &block in flow.order.iter().skip(1) {
-        let mut forward =
-            flow.predecessors(block).iter().filter(|&&from| !flow.is_back_edge(from, block));
-        is_cold[block.index()] |= forward.all(|from| is_cold[from.index()]);
-    }
-    is_cold
 }
 
 impl Translator<'_> {
@@ -267,7 +248,7 @@ impl Translator<'_> {
             {
                 self.builder.append_block_param(created, ty);
             }
-            if self.is_cold[block.index()] {
+            if self.layout.is_cold(block) {
                 self.builder.set_cold_block(created);
             }
             created
@@ -304,7 +285,15 @@ impl Translator<'_> {
             refused
         });
         let first = self.clif_block(Block::ENTRY);
-        self.builder.ins().jump(first, &[parameters[1].into(), parameters[2].into()]);
+        let others = self.int(!TAG_BITS);
+        let mut words = vec![parameters[0].into(), self.builder.ins().band(parameters[1], others).into()];
+        for (index, &payload) in parameters[2..].iter().enumerate() {
+            let shift = self.int(tag_shift(index));
+            let shifted = self.builder.ins().ushr(parameters[1], shift);
+            let tag = self.builder.ins().ireduce(ir::types::I8, shifted);
+            words.extend([self.widen(tag), payload].map(BlockArg::from));
+        }
+        self.builder.ins().jump(first, &words);
         if let Some(refused) = refused {
             self.builder.set_cold_block(refused);
             self.builder.switch_to_block(refused);
@@ -325,7 +314,7 @@ impl Translator<'_> {
                 .map(|address| self.int(address as u64));
             let message =
                 if block == self.exit_block { [switch, code, word] } else { [switch, word, word] };
-            self.builder.ins().return_call_indirect(self.signatures.guest, stub, &message);
+            self.builder.ins().return_call_indirect(self.signatures.departure, stub, &message);
         }
     }
 
@@ -352,9 +341,13 @@ impl Translator<'_> {
                 self.builder.ins().jump(next, &arguments);
             }
             End::Branch(yes, no) => {
-                let (condition, yes, no) =
-                    (self.condition(inputs[0]), self.clif_block(yes), self.clif_block(no));
-                self.builder.ins().brif(condition, yes, &[], no, &[]);
+                let condition = self.condition(inputs[0]);
+                let [taken, passed] = [yes, no].map(|side| self.clif_block(side));
+                // Cranelift lays out the second side of a branch first.
+                match self.layout.prefers_first(graph, block).then(|| self.opposite(condition)).flatten() {
+                    Some(opposite) => self.builder.ins().brif(opposite, passed, &[], taken, &[]),
+                    None => self.builder.ins().brif(condition, taken, &[], passed, &[]),
+                };
             }
             End::Return => {
                 let words = self.passed(inputs[0]);
@@ -362,7 +355,7 @@ impl Translator<'_> {
             }
             End::TailCall => {
                 let (entry, arguments) =
-                    (self.scalar(inputs[0]), self.guest_arguments(inputs[1], inputs[2]));
+                    (self.scalar(inputs[0]), self.guest_arguments(&inputs[1..]));
                 self.builder.ins().return_call_indirect(self.signatures.guest, entry, &arguments);
             }
             End::Exit(reason) => self.exit(reason, inputs),
@@ -371,6 +364,20 @@ impl Translator<'_> {
                 self.builder.ins().jump(self.panic_block, &[none.into()]);
             }
             End::Inline(..) => drop(self.builder.ins().trap(TrapCode::unwrap_user(1))),
+        }
+    }
+
+    /// The opposite of a comparison that the current block has made.
+    fn opposite(&mut self, condition: ir::Value) -> Option<ir::Value> {
+        let function = &self.builder.func;
+        let comparison = function.dfg.value_def(condition).inst()?;
+        if function.layout.inst_block(comparison) != self.builder.current_block() {
+            return None;
+        }
+        match function.dfg.insts[comparison] {
+            ir::InstructionData::IntCompare { cond, args: [a, b], .. } => Some(self.builder.ins().icmp(cond.complement(), a, b)),
+            ir::InstructionData::FloatCompare { cond, args: [a, b], .. } => Some(self.builder.ins().fcmp(cond.complement(), a, b)),
+            _ => None,
         }
     }
 
@@ -389,8 +396,22 @@ impl Translator<'_> {
         }
     }
 
-    pub(super) fn guest_arguments(&mut self, function: Node, count: Node) -> [ir::Value; 3] {
-        [self.int(self.target.switch as u64), self.scalar(function), self.scalar(count)]
+    /// The registers of a call, from its function, its count and its first arguments.
+    pub(super) fn guest_arguments(&mut self, inputs: &[Node]) -> SmallVec<[ir::Value; 6]> {
+        let (graph, arguments) = (self.graph, inputs[2..].iter().enumerate());
+        let known_tags = arguments.clone().filter_map(|(index, &it)| Some(graph.constant_tag(it)? << tag_shift(index)));
+        let mut count = self.int(known_tags.sum::<u64>() | graph.constant(inputs[1]).unwrap_or(0));
+        if graph.constant(inputs[1]).is_none() {
+            let plain = self.scalar(inputs[1]);
+            count = self.builder.ins().bor(count, plain);
+        }
+        for (index, &argument) in arguments.clone().filter(|&(_, &it)| graph.constant_tag(it).is_none()) {
+            let (tag, shift) = (self.tag(argument), self.int(tag_shift(index)));
+            let shifted = self.builder.ins().ishl(tag, shift);
+            count = self.builder.ins().bor(count, shifted);
+        }
+        let function = self.scalar(inputs[0]);
+        [function, count].into_iter().chain(arguments.map(|(_, &argument)| self.bits_as(argument, I64))).collect()
     }
 
     fn node(&mut self, node: Node) {

@@ -43,9 +43,14 @@ impl Mapping {
         mapping.protect(bytes.len(), libc::PROT_READ | libc::PROT_EXEC)
     }
 
-    /// A stack that is committed as it is touched, with a guard at its low end.
-    pub fn stack(bytes: usize, guard_bytes: usize) -> io::Result<Self> {
-        Self::writable(bytes)?.protect(guard_bytes, libc::PROT_NONE)
+    /// A stack that is committed as it is touched, with a guard at its low end. Its high end
+    /// is aligned.
+    pub fn stack(bytes: usize, alignment: usize, guard_bytes: usize) -> io::Result<Self> {
+        let mut stack = Self::writable(bytes + alignment)?;
+        let end = (stack.0.start + bytes).next_multiple_of(alignment);
+        let whole = std::mem::replace(&mut stack.0, end - bytes..end);
+        drop([Self(whole.start..end - bytes), Self(end..whole.end)]);
+        stack.protect(guard_bytes, libc::PROT_NONE)
     }
 
     pub fn range(&self) -> Range<usize> {

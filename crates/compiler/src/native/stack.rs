@@ -9,6 +9,10 @@ use std::ops::ControlFlow;
 use super::switch::{BASE_BYTES, SAVED_BYTES};
 use super::{Mapping, Switch};
 
+/// A stack ends at a multiple of this, and is no larger. Its last word is the address of its switch,
+/// so the stubs find that from the stack pointer, and it takes up no register.
+pub(super) const STACK_ALIGNMENT: usize = 256 << 20;
+const ANCHOR_BYTES: usize = 16;
 const GUARD_BYTES: usize = 64 << 10;
 /// Room below the floor, for the last compiled frame and the Rust code that it calls.
 const RESERVE_BYTES: usize = 2 << 20;
@@ -80,9 +84,20 @@ unsafe fn all_links(
 impl NativeStack {
     pub fn new(usable_bytes: usize) -> io::Result<Self> {
         let bytes = usable_bytes.next_multiple_of(GUARD_BYTES) + RESERVE_BYTES + RESERVE_BYTES / 2;
-        let stack = Self { memory: Mapping::stack(bytes, GUARD_BYTES)?, switch: Switch::default() };
-        stack.switch.native_top.set(stack.memory.range().end);
+        let memory = Mapping::stack(bytes.min(STACK_ALIGNMENT), STACK_ALIGNMENT, GUARD_BYTES)?;
+        let stack = Self { memory, switch: Switch::default() };
+        stack.switch.native_top.set(stack.end());
         Ok(stack)
+    }
+
+    /// Readies it for its first segment. It must not move afterwards.
+    pub fn prepare(&self) {
+        // SAFETY: that word is ours, and above every segment.
+        unsafe { *((self.memory.range().end - 8) as *mut *const Switch) = &self.switch };
+    }
+
+    fn end(&self) -> usize {
+        self.memory.range().end - ANCHOR_BYTES
     }
 
     fn top(&self) -> usize {
@@ -94,7 +109,7 @@ impl NativeStack {
     }
 
     pub fn depth(&self) -> usize {
-        self.memory.range().end - self.top()
+        self.end() - self.top()
     }
 
     /// Whether a new segment's first frame would certainly lie above the floor.
@@ -126,7 +141,7 @@ impl NativeStack {
 
     pub fn for_each_frame(&self, mut visit: impl FnMut(NativeFrame)) {
         // SAFETY: the stack holds nothing but waiting segments.
-        unsafe { all_links(self.top(), self.memory.range().end, 0, |_, frame| visit(frame)) }
+        unsafe { all_links(self.top(), self.end(), 0, |_, frame| visit(frame)) }
     }
 
     /// Takes off the segments above a depth.

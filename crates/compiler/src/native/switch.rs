@@ -1,7 +1,7 @@
 //! Switching between the host's stack and the native one.
 //!
-//! Compiled functions use Cranelift's `tail` convention. They take the switch, the function and the
-//! argument count in `rdi`, `rsi` and `rdx`, return a value in `rax` and `rcx`, and preserve what
+//! Compiled functions use Cranelift's `tail` convention. They take the function in `rdi`, the
+//! argument count in `rsi` and the first `arguments` in `rdx`, `rcx`, `r8` and `r9`, return a value in `rax` and `rcx`, and preserve what
 //! System V does. A segment looks like this, from high addresses to low:
 //!
 //! ```text
@@ -15,9 +15,12 @@ use std::mem::offset_of;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use porcini_graph::Panic;
-use porcini_heap::{Gc, Tag, Volatile};
+use porcini_heap::{Gc, Tag, Value, Volatile};
 use porcini_runtime::Function;
 use porcini_runtime::internal::Vm;
+
+use super::arguments::{REGISTER_ARGUMENTS, gather, spill};
+use super::stack::STACK_ALIGNMENT;
 
 /// What `enter` puts above a segment's first return address.
 pub const BASE_BYTES: usize = 16;
@@ -47,6 +50,8 @@ pub struct Switch {
     /// The native stack pointer, while the host's stack is running.
     pub native_top: Cell<usize>,
     pub message: Cell<[u64; 2]>,
+    /// Those of a call's arguments, when it departs.
+    pub payloads: Cell<[u64; REGISTER_ARGUMENTS]>,
     pub vm: Cell<*const Vm>,
     /// Under stress, how many more instructions compiled code runs before it exits.
     pub countdown: Volatile<u32>,
@@ -61,6 +66,16 @@ macro_rules! save {
 macro_rules! restore {
     () => {
         "pop r15; pop r15; pop r14; pop r13; pop r12; pop rbx; pop rbp"
+    };
+}
+
+/// Keeps the payloads of a call, and turns its other two words into the arguments of a method.
+macro_rules! as_method {
+    () => {
+        "mov rax, rsp; or rax, {last}; mov rax, [rax - 7]
+         mov [rax + {payloads}], rdx; mov [rax + {payloads} + 8], rcx
+         mov [rax + {payloads} + 16], r8; mov [rax + {payloads} + 24], r9
+         mov rdx, rsi; mov rsi, rdi; mov rdi, rax"
     };
 }
 
@@ -87,23 +102,32 @@ impl Switch {
     ///
     /// # Safety
     /// The entry must be compiled code that these arguments suit, and the stack must have room.
+    #[inline(always)]
+    pub unsafe fn call(&self, entry: usize, function: Gc<'static, Function<'static>>, count: usize, transfer: *const Value<'static>) -> Reason {
+        // SAFETY: the caller's contract.
+        unsafe {
+            let (count, payloads) = gather(transfer, count);
+            self.payloads.set(payloads);
+            self.enter(function.raw().address(), count, entry)
+        }
+    }
+
     #[unsafe(naked)]
-    pub unsafe extern "sysv64" fn enter(
-        &self,
-        function: usize,
-        count: usize,
-        entry: usize,
-    ) -> Reason {
+    unsafe extern "sysv64" fn enter(&self, function: usize, count: u64, entry: usize) -> Reason {
         naked_asm!(
             save!(),
             "mov [rdi + {host}], rsp; mov rsp, [rdi + {native}]",
             "push rdi; push rdi; xor ebp, ebp",
-            "call rcx",
+            "mov rax, rdi; mov r10, rcx; mov rdi, rsi; mov rsi, rdx",
+            "mov rdx, [rax + {payloads}]; mov rcx, [rax + {payloads} + 8]",
+            "mov r8, [rax + {payloads} + 16]; mov r9, [rax + {payloads} + 24]",
+            "call r10",
             "pop rdi; pop rdi",
             "mov rsi, rax; mov rdx, rcx; mov ecx, {reason}",
             "jmp {to_host}",
             host = const offset_of!(Self, host_top),
             native = const offset_of!(Self, native_top),
+            payloads = const offset_of!(Self, payloads),
             reason = const Reason::Return as u32,
             to_host = sym Self::to_host,
         )
@@ -149,6 +173,17 @@ impl Switch {
         naked_asm!("mov ecx, {reason}; jmp {depart}", reason = const REASON, depart = sym Self::depart)
     }
 
+    #[unsafe(naked)]
+    unsafe extern "sysv64" fn driver_entry() {
+        naked_asm!(
+            as_method!(),
+            "jmp {depart}",
+            last = const STACK_ALIGNMENT - 1,
+            payloads = const offset_of!(Self, payloads),
+            depart = sym Self::depart_for::<{ Reason::Call as u32 }>,
+        )
+    }
+
     /// The answer is left in the first word of the message.
     #[unsafe(naked)]
     unsafe extern "sysv64" fn poll() {
@@ -166,17 +201,24 @@ impl Switch {
 
     #[unsafe(naked)]
     unsafe extern "sysv64" fn leaf_entry() {
-        naked_asm!("push rax; call {run}; pop rcx; mov rcx, rdx; ret", run = sym Self::run_leaf)
+        naked_asm!(
+            as_method!(),
+            "push rax; call {run}; pop rcx; mov rcx, rdx; ret",
+            last = const STACK_ALIGNMENT - 1,
+            payloads = const offset_of!(Self, payloads),
+            run = sym Self::run_leaf,
+        )
     }
 
     unsafe extern "sysv64" fn run_leaf(
         &self,
         function: Gc<'static, Function<'static>>,
-        count: usize,
-    ) -> Words {
-        // SAFETY: the machine entered this segment, and the caller has filled the transfer area.
+        count: u64, ) -> Words {
+        // SAFETY: the machine entered this segment, and the caller has passed that many arguments.
         let (vm, arguments) = unsafe {
-            (&*self.vm.get(), std::slice::from_raw_parts((*self.vm.get()).transfer().add(1), count))
+            let vm = &*self.vm.get();
+            let count = spill(vm.transfer(), count, self.payloads.get());
+            (vm, std::slice::from_raw_parts(vm.transfer().add(1), count))
         };
         match catch_unwind(AssertUnwindSafe(|| vm.call_leaf(function, arguments))) {
             Ok(results) => results.map_or([Tag::THROWN.bits(), 0], |value| value.to_words()).into(),
@@ -217,7 +259,7 @@ impl Stubs {
     pub fn get() -> Self {
         let address = |stub: unsafe extern "sysv64" fn()| stub as usize;
         Self {
-            interpret: address(Switch::depart_for::<{ Reason::Call as u32 }>),
+            interpret: address(Switch::driver_entry),
             leaf: address(Switch::leaf_entry),
             exit: address(Switch::depart_for::<{ Reason::Exit as u32 }>),
             panic: address(Switch::depart_for::<{ Reason::Panic as u32 }>),

@@ -9,15 +9,18 @@ mod simplify;
 
 pub use escape::remove_allocations;
 use lower::Lowering;
-use porcini_graph::{ControlFlow, Graph, SnippetStore};
+use porcini_graph::{BlockKind,ControlFlow, Graph, SnippetStore};
 use simplify::Simplify;
 
 use crate::Failure;
 
 /// Unboxes what loops carry, and lets them keep what they do not overwrite.
-pub fn simplify(graph: &Graph) -> Result<Graph, Failure> {
-    let flow = ControlFlow::of(graph);
-    copy::copy(graph, &flow, &mut Simplify::new(graph, &flow, None))
+pub fn simplify(graph: Graph) -> Result<Graph, Failure> {
+    if graph.blocks().all(|block| graph[block].kind == BlockKind::Plain) {
+        return Ok(graph);
+    }
+    let flow = ControlFlow::of(&graph);
+    copy::copy(&graph, &flow, &mut Simplify::new(&graph, &flow, None))
 }
 
 /// As `simplify`, and replaces allocations, barriers and intrinsics with their snippets.

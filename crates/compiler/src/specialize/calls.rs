@@ -8,7 +8,7 @@ use porcini_runtime::internal::{Decoded, Operand};
 
 use super::flow::{Activation, Returns, assign};
 use super::{Evaluator, PrototypeRef, Result, bytecode, sequences};
-use crate::native::Stubs;
+use crate::native::{REGISTER_ARGUMENTS, Stubs};
 
 /// The longest list that is taken apart into separate arguments.
 const MAX_UNROLLED: u64 = 16;
@@ -50,7 +50,7 @@ impl Evaluator<'_> {
             (arguments.remove(0), if spreads { arguments.pop() } else { None });
 
         match code.sole_callee(index) {
-            Err(false) => self.assembler.end(End::Exit(ExitReason::Unreached), &[state]),
+            Err(false) => self.exit_here(ExitReason::Unreached, &[state]),
             // What this code knows about the callee is better than what the site has seen.
             Ok(prototype) if self.known_prototype(callee)?.is_none() => {
                 self.guard_callee(callee, prototype, state)?
@@ -207,7 +207,8 @@ impl Evaluator<'_> {
         awaiting: Node,
         expects_one: bool,
     ) -> Result<Returns> {
-        let count = self.pass_arguments(call, awaiting)?;
+        let (count, in_registers) = self.pass_arguments(call, awaiting)?;
+        let inputs = |fixed: [Node; 3]| fixed.into_iter().chain(in_registers).collect::<Values>();
         let not_function = self.require(sequences::is_function::twin, &[call.callee])?;
         let function = self.assembler.assume_tag(call.callee, Tag::FUNCTION.bits());
         let entry = self.compute(sequences::entry::twin, &[function])?;
@@ -224,9 +225,9 @@ impl Evaluator<'_> {
             self.exit(unprepared, ExitReason::Callee, &[call.before]);
             let count = self.compute(sequences::with_tail_flag::twin, &[count])?;
             match frame.caller {
-                None => self.assembler.end(End::TailCall, &[entry, function, count]),
+                None => self.assembler.end(End::TailCall, &inputs([entry, function, count])),
                 Some(caller) => {
-                    let results = self.guest_call(caller, [entry, function, count], false)?;
+                    let results = self.guest_call(caller, inputs([entry, function, count]), false)?;
                     frame.returns.edges.extend(self.assembler.leave_with(&[results]));
                     frame.returns.may_be_list = true;
                 }
@@ -245,42 +246,42 @@ impl Evaluator<'_> {
         let [entry, function] = self.assembler.merge(targets)[..] else {
             return Ok(Returns::default());
         };
-        let results = self.guest_call(awaiting, [entry, function, count], expects_one)?;
+        let results = self.guest_call(awaiting, inputs([entry, function, count]), expects_one)?;
         Ok(Returns {
             edges: self.assembler.leave_with(&[results]).into_iter().collect(),
             may_be_list: !expects_one,
         })
     }
 
-    /// Fills the transfer area, and gives the number of arguments.
-    fn pass_arguments(&mut self, call: &Call, awaiting: Node) -> Result<Node> {
-        (1..)
-            .zip(&call.arguments)
-            .for_each(|(slot, &argument)| self.write_transfer(slot, argument));
-        let leading = self.assembler.int(call.arguments.len() as u64);
-        let Some(rest) = call.rest else { return Ok(leading) };
+    /// Gives the number of arguments and those that go in registers, and puts the others in the
+    /// transfer area.
+    fn pass_arguments(&mut self, call: &Call, awaiting: Node) -> Result<(Node, [Node; REGISTER_ARGUMENTS])> {
+        (1..).zip(&call.arguments).skip(REGISTER_ARGUMENTS).for_each(|(slot, &argument)| self.write_transfer(slot, argument));
+        let (leading, nil) = (self.assembler.int(call.arguments.len() as u64), self.value(Value::NIL));
+        let mut in_registers = std::array::from_fn(|index| call.arguments.get(index).copied().unwrap_or(nil));
+        let Some(rest) = call.rest else { return Ok((leading, in_registers)) };
         let (cx, first) = (self.cx(), self.address(self.vm.transfer().wrapping_add(1)));
         let [fits, count] =
             self.inline(sequences::spread_all::twin, &[cx, first, leading, rest])?[..]
-        else {
-            return Ok(leading);
-        };
+        else { return Ok((leading, in_registers)); };
         let (passed, too_many) = self.assembler.branch(fits);
         self.assembler.enter(too_many);
         self.throw(awaiting);
         self.assembler.enter(passed);
-        Ok(count)
+        for (index, argument) in in_registers.iter_mut().enumerate().skip(call.arguments.len()) {
+            let position = self.assembler.int((index - call.arguments.len()) as u64);
+            *argument = self.compute(sequences::nth::twin, &[rest, position])?;
+        }
+        Ok((count, in_registers))
     }
 
     /// The call itself. One test of the result covers errors and, if wanted, lists.
     fn guest_call(
         &mut self,
         waiting: Node,
-        [entry, function, count]: [Node; 3],
-        expects_one: bool,
-    ) -> Result<Node> {
-        let results =
-            self.assembler.emit(Op::GuestCall, Type::Value, &[waiting, entry, function, count]);
+        mut inputs: Values, expects_one: bool, ) -> Result<Node> {
+        inputs.insert(0, waiting);
+        let results = self.assembler.emit(Op::GuestCall, Type::Value, &inputs);
         let mut unexpected = if expects_one {
             self.require(sequences::is_single::twin, &[results])?
         } else {

@@ -9,7 +9,7 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use porcini_graph::{Block, Clobbers, Edge, End, ExitReason, Moment, Node, Op, Type, Values};
+use porcini_graph::{Block, Clobbers, Edge, End, ExitReason, Node, Op, Type, Values};
 use porcini_heap::{Poll, Tag};
 use porcini_runtime::Prototype;
 use porcini_runtime::internal::{Decoded, Effect, Operand, Start};
@@ -101,6 +101,7 @@ impl Evaluator<'_> {
         let unchanged = self.object(Prototype::unchanged(frame.prototype, self.vm.cx()).raw());
         self.inline(sequences::rely_on::twin, &[unchanged])?;
         self.inlining.push(frame.prototype);
+        self.code.evaluated.borrow_mut().push(frame.prototype);
         self.go_to(&mut frame, start, registers);
         self.run_range(&mut frame, &loops::find(code), 0..=code.instructions().len())?;
         self.inlining.pop();
@@ -210,7 +211,8 @@ impl Evaluator<'_> {
         let mut carried: Values =
             this.written.iter().map(|&register| registers[register]).collect();
         let header = self.assembler.begin_loop(&mut carried, &Clobbers::Everything);
-        this.written.iter().zip(carried).for_each(|(&register, param)| registers[register] = param);
+        this.written.iter().zip(&carried).for_each(|(&register, &param)| registers[register] = param);
+        self.poll(frame, this.top, &registers, (header, &carried))?;
         self.go_to(frame, this.top, &registers);
         self.run_pass(frame, this, inner, Some(header)).map(drop)
     }
@@ -233,7 +235,21 @@ impl Evaluator<'_> {
         Ok(frame.open_loops.pop().map(|open| open.back_edges).unwrap_or_default())
     }
 
-    /// Ends the current path with a back edge, through a safepoint.
+    /// The safepoint at the top of a loop. After it has been served, the loop starts again.
+    fn poll(&mut self, frame: &Activation, top: usize, registers: &[Node], (header, carried): (Block, &[Node])) -> Result {
+        let state = self.begin_instruction(frame, top, registers)?;
+        let poll = self.address(std::sync::Arc::as_ptr(self.vm.heap.poll()));
+        let word = self.assembler.emit(Op::Load(Self::transfer_access(0)), Type::Int, &[poll]);
+        let quiet = self.require_equal(word, Poll::ARMED as u64);
+        let must_exit = self.assembler.emit(Op::Poll, Type::Choice, &[state]);
+        let interrupted = self.require_equal(must_exit, 0).into_iter().chain(self.require_valid());
+        self.exit(interrupted, ExitReason::Interrupt, &[state]);
+        self.assembler.loop_back(header, carried);
+        self.assembler.enter(quiet);
+        Ok(())
+    }
+
+    /// Ends the current path with a back edge.
     pub(super) fn loop_back(&mut self, frame: &mut Activation, top: usize, registers: &[Node]) {
         let open = frame
             .open_loops
@@ -245,15 +261,6 @@ impl Evaluator<'_> {
             return open.back_edges.extend(self.assembler.leave_with(registers));
         };
         let carried: Values = open.written.iter().map(|&register| registers[register]).collect();
-        let poll = self.address(std::sync::Arc::as_ptr(self.vm.heap.poll()));
-        let word = self.assembler.emit(Op::Load(Self::transfer_access(0)), Type::Int, &[poll]);
-        let quiet = self.require_equal(word, Poll::ARMED as u64);
-        let state = self.state(frame, Moment::Before, top, registers);
-        let must_exit = self.assembler.emit(Op::Poll, Type::Choice, &[state]);
-        let interrupted = self.require_equal(must_exit, 0).into_iter().chain(self.require_valid());
-        self.exit(interrupted, ExitReason::Interrupt, &[state]);
-        self.assembler.loop_back(header, &carried);
-        self.assembler.enter(quiet);
         self.assembler.loop_back(header, &carried);
     }
 
@@ -279,7 +286,7 @@ impl Evaluator<'_> {
             // Only the interpreter enters a handler, but a hot loop in one can lead here.
             Decoded::Rethrow(_) => {
                 let state = self.begin_instruction(frame, index, &registers)?;
-                self.assembler.end(End::Exit(ExitReason::Error), &[state]);
+                self.exit_here(ExitReason::Error, &[state]);
             }
             call @ Decoded::Call { .. } => self.call_instruction(frame, index, registers, call)?,
             operation @ Decoded::Operation { .. } => {

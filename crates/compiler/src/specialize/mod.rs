@@ -27,7 +27,7 @@ use porcini_runtime::internal::{Bytecode, Operand, Start, Vm};
 use crate::Failure;
 use crate::code::CodeRef;
 use crate::frames::PROBED;
-use crate::native::Switch;
+use crate::native::{REGISTER_ARGUMENTS, Switch};
 use flow::Activation;
 
 /// A graph with more nodes than this is given up.
@@ -36,7 +36,8 @@ const MAX_NODES: usize = 400_000;
 type PrototypeRef = Gc<'static, Prototype<'static>>;
 type Result<T = ()> = std::result::Result<T, Failure>;
 
-/// The graph of a function or a loop. Its parameters are the function and the argument count.
+/// The graph of a function or a loop. Its parameters are the function, the argument count, and
+/// the arguments that come in registers.
 pub struct Specialized {
     pub graph: Graph,
     pub assumptions: Vec<Gc<'static, Assumption<'static>>>,
@@ -58,6 +59,8 @@ struct Evaluator<'a> {
     inlined_calls: u64,
     /// Whether the code being made is a peeled iteration, and so runs once.
     is_peeling: bool,
+    /// The address of the instruction that was begun last.
+    origin: Node,
 }
 
 /// Every object must be old.
@@ -73,6 +76,7 @@ pub fn specialize(vm: &Vm, code: CodeRef, switch: &Switch) -> Result<Specialized
         outer_registers: 0,
         inlined_calls: 0,
         is_peeling: false,
+        origin: Node(0),
     };
     evaluator.root()?;
     let Evaluator { assembler, inlined_calls, .. } = evaluator;
@@ -103,6 +107,7 @@ impl Evaluator<'_> {
         let prototype = self.code.prototype;
         let (mut function, count) =
             (self.assembler.parameter(Type::Ref), self.assembler.parameter(Type::Int));
+        let in_registers = [(); REGISTER_ARGUMENTS].map(|()| self.assembler.parameter(Type::Value));
         if let Some((closure, is_sole)) = Prototype::sole_closure(prototype, self.vm.cx()) {
             let assumption = self.object(is_sole.raw());
             self.inline(sequences::rely_on::twin, &[assumption])?;
@@ -115,7 +120,7 @@ impl Evaluator<'_> {
             (count, self.value(Value::int(0)))
         };
         let (start, registers) = match self.code.start {
-            Start::Call => (0, self.receive_arguments(count)?),
+            Start::Call => (0, self.receive_arguments(count, in_registers)?),
             Start::Loop(back_edge) => {
                 let code = bytecode(prototype);
                 let top = code.decode(back_edge).jump_target().expect("a loop ends in a jump");
@@ -141,17 +146,26 @@ impl Evaluator<'_> {
         Ok(())
     }
 
-    fn receive_arguments(&mut self, count: Node) -> Result<Values> {
+    fn receive_arguments(&mut self, count: Node, in_registers: [Node; REGISTER_ARGUMENTS]) -> Result<Values> {
         let prototype = self.code.prototype;
         let (first, named) = (
             self.address(self.vm.transfer().wrapping_add(1)),
             self.assembler.int(prototype.parameters() as u64),
         );
         let padding = self.value(prototype.padding());
-        self.inline(sequences::pad_arguments::twin, &[first, count, named, padding])?;
-        let mut registers: Values =
-            (1..=prototype.parameters()).map(|slot| self.read_transfer(slot)).collect();
+        if prototype.parameters() > REGISTER_ARGUMENTS {
+            self.inline(sequences::pad_arguments::twin, &[first, count, named, padding])?;
+        }
+        let mut registers = Values::new();
+        for index in 0..prototype.parameters() {
+            let position = self.assembler.int(index as u64);
+            registers.push(match in_registers.get(index) {
+                Some(&passed) => self.compute(sequences::or_padding::twin, &[passed, position, count, padding])?,
+                None => self.read_transfer(1 + index),
+            });
+        }
         if prototype.signature().variadic {
+            (1..).zip(in_registers).skip(prototype.parameters()).for_each(|(slot, passed)| self.write_transfer(slot, passed));
             let cx = self.cx();
             registers
                 .extend(self.inline(sequences::extra_arguments::twin, &[cx, first, count, named])?);
@@ -281,8 +295,13 @@ impl Evaluator<'_> {
     fn exit(&mut self, paths: impl IntoIterator<Item = Path>, reason: ExitReason, inputs: &[Node]) {
         let current = self.assembler.leave();
         self.assembler.merge(paths.into_iter().map(|path| Edge { path, values: Values::new() }));
-        self.assembler.end(End::Exit(reason), inputs);
+        self.exit_here(reason, inputs);
         self.assembler.enter(current);
+    }
+
+    /// Ends the current path in an exit to a state, with the result that it awaits if it does.
+    fn exit_here(&mut self, reason: ExitReason, inputs: &[Node]) {
+        self.assembler.end(End::Exit(reason), &[inputs[0], inputs.get(1).copied().unwrap_or(self.origin)]);
     }
 
     /// Splits off the paths on which the code has been invalidated.
@@ -296,7 +315,10 @@ impl Evaluator<'_> {
         self.assembler.guard(holds)
     }
 
-    /// Makes the state before an instruction, and the checks that are due there.
+    /// Makes the checks that are due before an instruction, and gives the state for its exits.
+    ///
+    /// That is the state after the last effect, from which the interpreter repeats what followed.
+    /// One state then serves many instructions, and keeps none of their temporaries alive.
     fn begin_instruction(
         &mut self,
         frame: &Activation,
@@ -307,8 +329,14 @@ impl Evaluator<'_> {
             return Err(Failure::TooLarge);
         }
         let probed = if frame.probed == Some(index) { PROBED as usize } else { 0 };
-        let state = self.state(frame, Moment::Before, index | probed, registers);
+        let state = match self.assembler.restart_point() {
+            // A listener would see an allocation twice.
+            Some(earlier) if !self.vm.cx().reports_allocations() => earlier,
+            _ => self.state(frame, Moment::Before, index | probed, registers),
+        };
         self.assembler.set_restart_point(Some(state));
+        self.origin = self.address(&bytecode(frame.prototype).instructions()[index]);
+        self.assembler.set_origin(self.origin);
         if self.assembler.take_boundary_effects() {
             let invalid = self.require_valid();
             self.exit(invalid, ExitReason::Invalidated, &[state]);

@@ -1,7 +1,7 @@
 //! Evaluates an operation: decodes its snippet, and does with each outcome what the interpreter does.
 
 use porcini_graph::stage::Stage;
-use porcini_graph::{Edge, End, ExitReason, Moment, Node, Op, Path, Type, Values};
+use porcini_graph::{Edge, ExitReason, Moment, Node, Op, Path, Type, Values};
 use porcini_heap::{Tag, Value};
 use porcini_runtime::Outcome;
 use porcini_runtime::internal::{Decoded, Effect};
@@ -51,7 +51,7 @@ impl Evaluator<'_> {
         registers.truncate(instruction.window());
         let state = self.begin_instruction(frame, index, &registers)?;
         if !instruction.is_specialized() {
-            self.assembler.end(End::Exit(ExitReason::Unreached), &[state]);
+            self.exit_here(ExitReason::Unreached, &[state]);
             return Ok(());
         }
         let mut arguments = Values::from_slice(&[self.cx(), self.address(instruction)]);

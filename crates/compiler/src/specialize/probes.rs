@@ -18,6 +18,8 @@ impl Evaluator<'_> {
         if probes.is_empty() {
             return Ok(true);
         }
+        // Counting is not to be repeated.
+        self.assembler.set_restart_point(None);
         let unprobed = self.state(frame, Moment::Before, index, registers);
         if probes.contains(&Inline::Leave) {
             self.assembler.end(End::Exit(ExitReason::Interrupt), &[unprobed]);
@@ -27,6 +29,7 @@ impl Evaluator<'_> {
             if let Inline::CountDown(count, amount) = *probe {
                 let inputs = [count as u64, amount as u64].map(|it| self.assembler.int(it));
                 let used_up = self.require(sequences::exceeds::twin, &inputs)?;
+                self.origin = self.address(&bytecode(frame.prototype).instructions()[index]);
                 self.exit(used_up, ExitReason::Interrupt, &[unprobed]);
             }
         }
@@ -64,6 +67,7 @@ impl Evaluator<'_> {
         if self.assembler.is_reachable() {
             let inputs = [count as u64, amount as u64].map(|it| self.assembler.int(it));
             self.inline(sequences::add_to::twin, &inputs)?;
+            self.assembler.set_restart_point(None);
         }
         Ok(())
     }

@@ -28,13 +28,13 @@ impl Assembler {
                 return self.constant(Type::Choice, known.into());
             }
             Op::Deoptimize(reason) => {
-                if let Some(state) = self.restart.filter(|_| !self.path().has_effect) {
-                    self.end(End::Exit(reason), &[state]);
+                if let (Some(state), Some(origin)) = (self.path().restart, self.origin) {
+                    self.end(End::Exit(reason), &[state, origin]);
                 }
                 return self.int(0);
             }
             Op::Address(_) | Op::Load(_) | Op::Store(_) => return self.simplify_access(data),
-            Op::Allocate(_) => return self.allocate(data),
+            
             Op::Barrier(_) if !self.needs_barrier(input(1), input(2)) => return self.int(0),
             Op::Call(boundary) => return self.call(boundary, data),
             Op::Result(offset) => match &self.folded_results {
@@ -233,6 +233,6 @@ impl Assembler {
             self.graph.constant_tag(value).is_some_and(|tag| tag & tag::REFERENCE_BIT == 0);
         !is_scalar
             && self.constant_words_of(value).is_none()
-            && !self.path().memory.is_fresh(object)
+            && !self.is_fresh(object)
     }
 }

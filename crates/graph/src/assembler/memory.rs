@@ -4,7 +4,7 @@
 //! it may overlap, a merge keeps what its edges agree on, and a loop's header forgets what the loop
 //! may write. Immutable locations are simply value-numbered, so they survive calls.
 
-use std::rc::Rc;
+
 
 use smallvec::SmallVec;
 
@@ -81,62 +81,75 @@ struct Contents {
     value: Node,
 }
 
-#[derive(Clone, Debug, Default)]
+/// What a path knows. Its contents are a list in the assembler's [`Links`], newest first, so
+/// splitting a path copies nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Memory {
-    contents: Vec<Contents>,
-    /// Objects allocated since the last safepoint.
-    fresh: SmallVec<[Node; 4]>,
+    newest: usize,
+    count: usize,
+    /// The first node that was made after the last safepoint.
+    first_fresh: usize,
 }
 
-impl Memory {
-    pub fn is_fresh(&self, object: Node) -> bool {
-        self.fresh.contains(&object)
+/// The cells of every list of contents, each with the position of the next older one.
+#[derive(Default)]
+pub(super) struct Links(Vec<(Contents, usize)>);
+
+impl Links {
+    fn positions(&self, memory: Memory) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(memory.newest), |&at| Some(self.0.get(at)?.1)).take(memory.count)
     }
 
-    /// Accounts for code that may write these locations, and may hold a safepoint.
-    pub fn clobber(&mut self, clobbers: &Clobbers) {
-        self.fresh.clear();
-        match clobbers {
-            Clobbers::Everything => self.contents.clear(),
-            Clobbers::Locations(written) => {
-                self.contents.retain(|known| !written.iter().any(|w| w.overlaps(known.footprint)));
+    fn push(&mut self, memory: &mut Memory, contents: Contents) {
+        self.0.push((contents, memory.newest));
+        (memory.newest, memory.count) = (self.0.len() - 1, CAPACITY.min(memory.count + 1));
+    }
+
+    /// The list after the last cell that goes is shared, and what stays before that is copied.
+    fn retain(&mut self, memory: &mut Memory, mut keep: impl FnMut(&Self, usize) -> bool) {
+        let (mut kept, mut copied, mut rest) = (SmallVec::<[usize; CAPACITY]>::new(), 0, *memory);
+        for (passed, at) in (1..).zip(self.positions(*memory)) {
+            if keep(self, at) {
+                kept.push(at);
+            } else {
+                (copied, rest.newest, rest.count) = (kept.len(), self.0[at].1, memory.count - passed);
             }
         }
+        kept[..copied].iter().rev().for_each(|&at| self.push(&mut rest, self.0[at].0));
+        *memory = rest;
     }
 
-    pub fn intersect<'a>(mut all: impl Iterator<Item = &'a Rc<Memory>>) -> Rc<Memory> {
-        let mut common = all.next().cloned().unwrap_or_default();
-        for other in all {
-            if !Rc::ptr_eq(&common, other) {
-                let common = Rc::make_mut(&mut common);
-                common.contents.retain(|known| other.contents.contains(known));
-                common.fresh.retain(|object| other.is_fresh(*object));
-            }
+    pub fn intersect(&mut self, mut common: Memory, other: Memory) -> Memory {
+        if (common.newest, common.count) != (other.newest, other.count) {
+            let theirs: SmallVec<[usize; CAPACITY]> = self.positions(other).collect();
+            self.retain(&mut common, |links, at| {
+                theirs.contains(&at) || theirs.iter().any(|&their| links.0[their].0 == links.0[at].0)
+            });
         }
-        common
-    }
-
-    fn remember(&mut self, contents: Contents) {
-        if self.contents.len() == CAPACITY {
-            self.contents.remove(0);
-        }
-        self.contents.push(contents);
+        Memory { first_fresh: common.first_fresh.max(other.first_fresh), ..common }
     }
 }
 
 impl Assembler {
-    fn memory(&mut self) -> &mut Memory {
-        Rc::make_mut(&mut self.path().memory)
+    fn forget(&mut self, is_stale: impl Fn(&Graph, &Contents) -> bool) {
+        let path = self.current.as_mut().expect("only reachable code is simplified");
+        self.links.retain(&mut path.memory, |links, at| !is_stale(&self.graph, &links.0[at].0));
     }
 
+    /// Accounts for code that may write these locations, and may hold a safepoint.
     pub(super) fn clobber(&mut self, clobbers: &Clobbers) {
-        self.memory().clobber(clobbers);
+        self.path().memory.first_fresh = self.graph.node_count();
+        match clobbers {
+            Clobbers::Everything => self.path().memory.count = 0,
+            Clobbers::Locations(written) => {
+                self.forget(|_, known| written.iter().any(|footprint| footprint.overlaps(known.footprint)));
+            }
+        }
     }
 
-    pub(super) fn allocate(&mut self, data: NodeData) -> Node {
-        let object = self.append(data);
-        self.memory().fresh.push(object);
-        object
+    /// Whether an object has been allocated since the last safepoint.
+    pub(super) fn is_fresh(&mut self, object: Node) -> bool {
+        matches!(self.graph[object].op, Op::Allocate(_)) && object.index() >= self.path().memory.first_fresh
     }
 
     pub(super) fn simplify_access(&mut self, mut data: NodeData) -> Node {
@@ -255,7 +268,7 @@ impl Assembler {
         index: Option<Node>,
         ty: Type,
     ) -> Option<Node> {
-        let mut contents = self.current.as_ref()?.memory.contents.iter().rev();
+        let mut contents = self.links.positions(self.current.as_ref()?.memory).map(|at| &self.links.0[at].0);
         let found = contents.find(|known| {
             (known.at, known.width) == (access.at, access.width)
                 && self.resolve(known.base) == base
@@ -267,14 +280,9 @@ impl Assembler {
 
     fn remember(&mut self, access: Access, base: Node, index: Option<Node>, value: Node) {
         let footprint = Footprint::new(&self.graph, access, base, self.graph[value].ty);
-        self.memory().remember(Contents {
-            at: access.at,
-            width: access.width,
-            footprint,
-            base,
-            index,
-            value,
-        });
+        let contents = Contents { at: access.at, width: access.width, footprint, base, index, value };
+        let path = self.current.as_mut().expect("only reachable code is simplified");
+        self.links.push(&mut path.memory, contents);
     }
 
     fn store(&mut self, access: Access, base: Node, index: Option<Node>, data: NodeData) -> Node {
@@ -292,11 +300,7 @@ impl Assembler {
                     return value;
                 }
                 let written = Footprint::new(&self.graph, access, base, ty);
-                let graph = &self.graph;
-                let path = self.current.as_mut().expect("only reachable code is simplified");
-                Rc::make_mut(&mut path.memory).contents.retain(|known| {
-                    !known.footprint.overlaps(written) || distinct_objects(graph, known.base, base)
-                });
+                self.forget(|graph, known| known.footprint.overlaps(written) && !distinct_objects(graph, known.base, base));
                 self.remember(access, base, index, value);
             }
             _ => {}

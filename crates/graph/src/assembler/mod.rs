@@ -14,7 +14,7 @@ mod facts;
 mod fold;
 mod memory;
 
-use std::rc::Rc;
+
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -22,7 +22,7 @@ use smallvec::SmallVec;
 pub(crate) use dominators::Dominators;
 use facts::Facts;
 pub use memory::Clobbers;
-use memory::Memory;
+use memory::{Links, Memory};
 
 use crate::{Binary, Block, BlockKind, End, Graph, Inputs, Node, NodeData, Op, Type, Unary};
 
@@ -33,9 +33,9 @@ pub type Values = SmallVec<[Node; 12]>;
 #[derive(Debug)]
 pub struct Path {
     block: Block,
-    memory: Rc<Memory>,
-    /// Whether an effect has happened since the last restart point.
-    has_effect: bool,
+    memory: Memory,
+    /// A state that no effect has followed.
+    restart: Option<Node>,
     /// Whether a boundary with effects has been called since `take_boundary_effects`.
     has_called: bool,
 }
@@ -68,7 +68,9 @@ pub struct Assembler {
     /// The last call that was replaced, and its results by their offsets.
     folded_results: Option<(Node, Values)>,
     assumptions: Vec<u64>,
-    restart: Option<Node>,
+    links: Links,
+    /// What an exit says of where it is.
+    origin: Option<Node>,
 }
 
 impl Default for Assembler {
@@ -80,8 +82,7 @@ impl Default for Assembler {
             graph,
             current: Some(Path {
                 block,
-                memory: Rc::default(),
-                has_effect: false,
+                memory: Memory::default(), restart: None,
                 has_called: false,
             }),
             dominators: Dominators::with_root(),
@@ -92,8 +93,7 @@ impl Default for Assembler {
             is_template: false,
             lowers: false,
             folded_results: None,
-            assumptions: Vec::new(),
-            restart: None,
+            assumptions: Vec::new(), links: Links::default(), origin: None,
         }
     }
 }
@@ -114,6 +114,11 @@ impl Assembler {
 
     pub(crate) fn set_kind(&mut self, block: Block, kind: BlockKind) {
         self.graph[block].kind = kind;
+    }
+
+    /// Makes every block so far part of an iteration of an exploded loop.
+    pub(crate) fn extend_iteration(&mut self, header: Block) {
+        self.graph[header].last_in_iteration = self.graph.blocks().next_back();
     }
 
     /// The graph so far.
@@ -143,10 +148,19 @@ impl Assembler {
 
     /// Names the state that `Deoptimize` exits to, until the next effect.
     pub fn set_restart_point(&mut self, state: Option<Node>) {
-        self.restart = state;
         if let Some(path) = &mut self.current {
-            path.has_effect = false;
+            path.restart = state;
         }
+    }
+
+    /// That state, if the current path has had no effect since.
+    pub fn restart_point(&self) -> Option<Node> {
+        self.current.as_ref()?.restart
+    }
+
+    /// Sets the constant that `Deoptimize` adds to its exit.
+    pub fn set_origin(&mut self, origin: Node) {
+        self.origin = Some(origin);
     }
 
     /// Whether Rust code that may have invalidated an assumption has run on the current path since
@@ -210,7 +224,7 @@ impl Assembler {
 
     fn append(&mut self, data: NodeData) -> Node {
         let path = self.path();
-        path.has_effect |= data.op.is_effect();
+        path.restart = path.restart.filter(|_| !data.op.is_effect());
         let block = path.block;
         let node = self.graph.create(data);
         self.graph[block].nodes.push(node);
@@ -283,7 +297,7 @@ impl Assembler {
         let (yes, no) = (self.add_block(path.block), self.add_block(path.block));
         self.graph.end(path.block, End::Branch(yes, no), &[condition]);
         let mut side = |block, truth| {
-            self.current = Some(Path { block, memory: path.memory.clone(), ..path });
+            self.current = Some(Path { block, ..path });
             self.learn(condition, truth);
             self.leave()
         };
@@ -323,10 +337,12 @@ impl Assembler {
         for edge in &edges {
             self.graph.end(edge.path.block, End::Jump(block), &[]);
         }
+        let (first, others) = (&edges[0].path, || edges[1..].iter().map(|edge| &edge.path));
+        let memory = others().fold(first.memory, |common, other| self.links.intersect(common, other.memory));
         self.enter(Some(Path {
             block,
-            memory: Memory::intersect(edges.iter().map(|edge| &edge.path.memory)),
-            has_effect: edges.iter().any(|edge| edge.path.has_effect),
+            memory,
+            restart: first.restart.filter(|_| others().all(|other| other.restart == first.restart)),
             has_called: edges.iter().any(|edge| edge.path.has_called),
         }));
         let sources: SmallVec<[Block; 4]> = edges.iter().map(|edge| edge.path.block).collect();
@@ -366,7 +382,7 @@ impl Assembler {
     /// Starts a loop, and replaces the values that it changes with the header's parameters.
     pub fn begin_loop(&mut self, carried: &mut [Node], clobbers: &Clobbers) -> Block {
         let initial: Inputs = carried.iter().map(|&value| self.resolve(value)).collect();
-        let Some(mut path) = self.leave() else { return Block::ENTRY };
+        let Some(path) = self.leave() else { return Block::ENTRY };
         let header = self.add_block(path.block);
         self.graph[header].kind = BlockKind::Loop;
         self.graph.end(path.block, End::Jump(header), &initial);
@@ -375,9 +391,8 @@ impl Assembler {
             let ty = Some(self.graph[*value].ty).filter(|ty| !ty.is_integer());
             *value = self.graph.add_param(header, ty.unwrap_or(Type::Int));
         }
-        Rc::make_mut(&mut path.memory).clobber(clobbers);
-        path.has_effect |= *clobbers == Clobbers::Everything;
-        self.enter(Some(Path { block: header, ..path }));
+        self.enter(Some(Path { block: header, restart: None, ..path }));
+        self.clobber(clobbers);
         header
     }
 

@@ -73,6 +73,9 @@ pub enum BlockKind {
 pub struct BlockData {
     /// Whether it heads a loop.
     pub kind: BlockKind,
+    /// If it heads a loop that is to be unrolled, the last block that belongs to one iteration,
+    /// where that is later than every back edge.
+    pub(crate) last_in_iteration: Option<Block>,
     /// The values that each incoming jump supplies.
     pub params: Vec<Node>,
     /// The instructions, in order.
@@ -94,9 +97,10 @@ pub enum End {
     Inline(&'static Snippet, Block),
     /// Returns the inputs.
     Return,
-    /// Leaves for the interpreter. Inputs: a state, then perhaps the result that it awaits.
+    /// Leaves for the interpreter. Inputs: a state, then perhaps the result that it awaits, or a
+    /// constant that tells where the code had got to.
     Exit(ExitReason),
-    /// Replaces this frame with a guest call. Inputs: entry point, function, argument count.
+    /// Replaces this frame with a guest call. Inputs: those of a `GuestCall`, less the state.
     TailCall,
     /// A panic: a failed bounds check, a division by zero, `unreachable!`.
     #[default]

@@ -234,7 +234,8 @@ pub enum Op {
     /// A state, with the contents of the virtual objects that it reaches. Inputs: the state, then
     /// the fields.
     Snapshot,
-    /// A safepoint that calls a guest function. Inputs: state, entry point, function, count.
+    /// A safepoint that calls a guest function. Inputs: state, entry point, function, count, and
+    /// the arguments that go in registers.
     GuestCall,
     /// A safepoint that lets the collector run. True if the frame must then exit. Input: a state.
     Poll,

@@ -151,11 +151,17 @@ impl SnippetStore {
                 assembler.set_kind(output, header.kind);
                 activation.loops.push((block, output));
                 self.decode_block(assembler, &mut activation, block, &values)?;
-                continue;
+            } else {
+                for group in group_by_choices(assembler, edges) {
+                    let values = assembler.merge(group);
+                    self.decode_block(assembler, &mut activation, block, &values)?;
+                }
             }
-            for group in group_by_choices(assembler, edges) {
-                let values = assembler.merge(group);
-                self.decode_block(assembler, &mut activation, block, &values)?;
+            // What an iteration inlines must stay apart from the next one's, even if it never loops.
+            for &(header, output) in &activation.loops {
+                if assembler.is_template && block <= encoded.blocks[header.index()].last_in_loop {
+                    assembler.extend_iteration(output);
+                }
             }
         }
         Ok(activation.returns)

@@ -110,9 +110,13 @@ impl Vm {
         loop {
             step = match step {
                 Step::Run(_) | Step::Finished(_) => return step,
-                Step::Call(caller, count) => {
-                    self.try_call(caller, count).unwrap_or(Step::Throw(caller))
-                }
+                // Moving a whole step would stall on the narrow stores that have just made it.
+                Step::Call(caller, count) => match self.try_call(caller, count) {
+                    Ok(Step::Run(cursor)) => return Step::Run(cursor),
+                    Ok(Step::Call(caller, count)) => Step::Call(caller, count),
+                    Ok(Step::Deliver(waiting, results)) => self.deliver(waiting, results),
+                    rare => rare.unwrap_or(Step::Throw(caller)),
+                },
                 Step::Deliver(waiting, results) => self.deliver(waiting, results),
                 Step::Throw(top) => self.unwind(top),
                 Step::BackEdge(cursor) => self.close_loop(cursor),
