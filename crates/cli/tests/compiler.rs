@@ -118,6 +118,39 @@ fn a_loop_carries_unboxed_numbers() {
 }
 
 #[test]
+fn a_loop_up_to_a_length_checks_no_bounds() {
+    for (read, argument) in [("x[i]", "{1, 2, 3}"), ("x:byte(i)", "'abc'")] {
+        let ran = compile(&format!(
+            "local function f(x) local sum = 0 for i = 1, #x do sum = sum + {read} end return sum end
+             f({argument}) f({argument}) f({argument})"
+        ));
+        let in_loop =
+            |phase| ran.graph("f", phase).split_once("loop:").unwrap().1.matches("= ult").count();
+        assert_eq!(
+            (in_loop("2-simplify"), in_loop("4-lower")),
+            (1, 0),
+            "{}",
+            ran.graph("f", "4-lower")
+        );
+    }
+}
+
+#[test]
+fn a_short_constant_loop_is_unrolled() {
+    let ran =
+        compile("local function f(x) for i = 1, 3 do x = x * i + x end return x end f(1) f(2)");
+    let graph = ran.graph("f", "4-lower");
+    assert!(!graph.contains("loop:"), "{graph}");
+}
+
+#[test]
+fn objects_that_escape_together_are_allocated_together() {
+    let ran = compile("local function f(x) return {inner = {x, x}} end f(1) f(2)");
+    let counts = [("3-escape", "= allocate"), ("4-lower", "overflow"), ("4-lower", "remember")];
+    assert_eq!(counts.map(|(phase, text)| ran.graph("f", phase).matches(text).count()), [3, 1, 0]);
+}
+
+#[test]
 fn short_lived_objects_are_never_allocated() {
     let loops = [
         "local v = V.new(i, 1.5) + V.new(2, i) total = total + v.x * v.y",
@@ -148,8 +181,9 @@ fn short_lived_objects_are_never_allocated() {
              for _ = 1, 30 do run(10) end
              collectgarbage 'stop'
              local before = collectgarbage 'count'
-             run(100000)
-             print(collectgarbage 'count' - before)"
+             run(1000000)
+             -- Code that runs for the first time makes its caches.
+             print((collectgarbage 'count' - before) // 8)"
         );
         let ran = compile(&source);
         assert_eq!(ran.output, "0.0\n", "{body}\n{}", ran.report);

@@ -6,9 +6,10 @@ use std::ops::ControlFlow;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, TryRecvError};
 use std::time::{Duration, Instant};
 
-use porcini_graph::{ExitReason, Moment, Panic};
+use porcini_graph::{ExitReason, Moment, Panic, Snippet, SnippetStore};
 use porcini_heap::internal::RawObject;
 use porcini_heap::{Assumption, Gc, IntoValue, Tag, Tracer, Value};
 use porcini_runtime::internal::{
@@ -35,6 +36,8 @@ pub struct Jit {
     foreground: RefCell<Option<Box<Pipeline>>>,
     in_flight: RefCell<Vec<InFlight>>,
     requests: Cell<u64>,
+    /// The snippets that the background thread is building.
+    warming: RefCell<Option<Receiver<SnippetStore>>>,
 }
 
 struct InFlight {
@@ -60,6 +63,7 @@ impl Jit {
             foreground: RefCell::default(),
             in_flight: RefCell::default(),
             requests: Cell::new(0),
+            warming: RefCell::default(),
         })
     }
 
@@ -202,7 +206,9 @@ impl Jit {
             // Frames that are already running may go on: their guards still protect them.
             _ => drop(code.discard()),
         }
-        report::trace(vm, "deoptimized", &code, || report::explain(reason, &code, exit.origin, frames[0].frame));
+        report::trace(vm, "deoptimized", &code, || {
+            report::explain(reason, &code, exit.origin, frames[0].frame)
+        });
         Departure::Exit(frames, result, segment)
     }
 }
@@ -243,7 +249,7 @@ unsafe impl Compiler for Jit {
         let code = Gc::tenured(vm.cx(), code);
         let job = match (self.prepare(vm, code), self.worker(vm)) {
             (Err(failure), _) => return fail(vm, code, &failure),
-            (Ok(job), Some(worker)) => worker.jobs.send(job).err().map(|refused| refused.0),
+            (Ok(job), Some(worker)) => worker.compile(job).err(),
             (Ok(job), None) => Some(job),
         };
         if let Some(job) = job {
@@ -252,8 +258,12 @@ unsafe impl Compiler for Jit {
         }
     }
 
+    fn warm_up(&self, vm: &Vm, snippets: Vec<fn() -> &'static Snippet>) {
+        self.warming.replace(self.worker(vm).map(|worker| worker.warm_up(snippets)));
+    }
+
     fn is_busy(&self) -> bool {
-        self.in_flight.borrow().len() >= MAX_IN_FLIGHT
+        self.in_flight.borrow().len() >= MAX_IN_FLIGHT || self.warming.borrow().is_some()
     }
 
     fn serve(&self, vm: &Vm) {
@@ -270,6 +280,12 @@ unsafe impl Compiler for Jit {
                 add(&vm.counters.invalidations, 1);
                 report::trace(vm, "invalidated", &code, || code.validity.reason());
             }
+        }
+        let warmed = self.warming.borrow().as_ref().map(Receiver::try_recv);
+        if let Some(outcome) = warmed.filter(|outcome| !matches!(outcome, Err(TryRecvError::Empty)))
+        {
+            self.warming.take();
+            vm.snippets.replace(outcome.unwrap_or_default());
         }
         if let Some(Some(worker)) = self.worker.get() {
             worker.finished.try_iter().for_each(|finished| self.finish(vm, finished));

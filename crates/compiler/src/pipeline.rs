@@ -4,13 +4,15 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::mpsc::{Receiver, SendError, Sender, channel};
 use std::time::{Duration, Instant};
 
-use porcini_graph::{Graph, SnippetStore, verify};
+use porcini_graph::{Assembler, End, Graph, Snippet, SnippetStore, Type, verify};
 use porcini_heap::Poll;
 
 use crate::backend::{Backend, MachineCode, Target};
+use crate::native::REGISTER_ARGUMENTS;
+use crate::specialize::warm_store;
 use crate::{Failure, optimize};
 
 /// A graph that partial evaluation has finished.
@@ -46,6 +48,25 @@ impl Pipeline {
             Err(Failure::Panicked)
         });
         Finished { code, result, time: started.elapsed() }
+    }
+
+    /// Before the first job, compiles a function that does nothing, so that the system loads the back
+    /// end's code while the guest's thread is still making the first graph.
+    fn warm_up(&mut self) {
+        if self.backend.is_none() {
+            let mut assembler = Assembler::default();
+            let types = [Type::Ref, Type::Int].into_iter().chain([Type::Value; REGISTER_ARGUMENTS]);
+            let parameters: Vec<_> = types.map(|ty| assembler.parameter(ty)).collect();
+            assembler.end(End::Return, &parameters[2..3]);
+            let target = Target { code: 0, switch: 0, transfer: 0, floor: Some(0) };
+            self.run(Job {
+                graph: assembler.finish(),
+                target,
+                cancelled: Arc::default(),
+                dump: None,
+                is_checked: false,
+            });
+        }
     }
 
     fn phases(&mut self, mut job: Job) -> Result<MachineCode, Failure> {
@@ -84,25 +105,53 @@ impl Job {
     }
 }
 
+enum Task {
+    Compile(Job),
+    WarmUp(Vec<fn() -> &'static Snippet>, Sender<SnippetStore>),
+}
+
 /// The background thread. It ends once this is dropped.
 pub struct Worker {
-    pub jobs: Sender<Job>,
+    tasks: Sender<Task>,
     pub finished: Receiver<Finished>,
 }
 
 impl Worker {
     /// It arms the poll whenever it has finished a job.
     pub fn spawn(poll: Arc<Poll>) -> std::io::Result<Self> {
-        let ((jobs, queue), (results, finished)) = (channel::<Job>(), channel());
+        let ((tasks, queue), (results, finished)) = (channel(), channel());
         std::thread::Builder::new().name("porcini-compiler".into()).spawn(move || {
             let mut pipeline = Pipeline::default();
-            for job in queue {
-                if results.send(pipeline.run(job)).is_err() {
+            for task in queue {
+                let is_wanted = match task {
+                    Task::Compile(job) => results.send(pipeline.run(job)).is_ok(),
+                    // A twin that panics does so again in the compilation that needs it.
+                    Task::WarmUp(snippets, store) => store
+                        .send(catch_unwind(|| warm_store(&snippets)).unwrap_or_default())
+                        .is_ok(),
+                };
+                if !is_wanted {
                     return;
                 }
                 poll.arm();
+                pipeline.warm_up();
             }
         })?;
-        Ok(Self { jobs, finished })
+        Ok(Self { tasks, finished })
+    }
+
+    /// Gives the job back if the thread has ended.
+    #[expect(clippy::result_large_err, reason = "a job is moved once either way")]
+    pub fn compile(&self, job: Job) -> Result<(), Job> {
+        match self.tasks.send(Task::Compile(job)) {
+            Err(SendError(Task::Compile(job))) => Err(job),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn warm_up(&self, snippets: Vec<fn() -> &'static Snippet>) -> Receiver<SnippetStore> {
+        let (sender, store) = channel();
+        let _ = self.tasks.send(Task::WarmUp(snippets, sender));
+        store
     }
 }

@@ -60,10 +60,18 @@ pub fn boundaries(vm: &Vm, graph: &Graph) -> String {
 }
 
 /// Where and why a frame left compiled code.
-pub fn explain<'gc>(reason: ExitReason, code: &Code<'gc>, origin: Option<usize>, frame: Frame<'gc>) -> String {
+pub fn explain<'gc>(
+    reason: ExitReason,
+    code: &Code<'gc>,
+    origin: Option<usize>,
+    frame: Frame<'gc>,
+) -> String {
     let holds_origin = |&prototype: &Gc<'gc, Prototype<'gc>>| {
         let mut instructions = prototype.as_ref().bytecode()?.instructions().iter();
-        Some((prototype, instructions.position(|it| Some(std::ptr::from_ref(it) as usize) == origin)?))
+        Some((
+            prototype,
+            instructions.position(|it| Some(std::ptr::from_ref(it) as usize) == origin)?,
+        ))
     };
     let found = code.evaluated.borrow().iter().find_map(holds_origin);
     let (prototype, index) = found.unwrap_or((frame.function.prototype(), frame.index));

@@ -204,7 +204,8 @@ impl Verifier<'_> {
                     && graph[no].params.is_empty()
             }
             End::Exit(_) => {
-                let forms: [&[Type]; 3] = [&[Type::State], &[Type::State, Type::Value], &[Type::State, Type::Int]];
+                let forms: [&[Type]; 3] =
+                    [&[Type::State], &[Type::State, Type::Value], &[Type::State, Type::Int]];
                 forms.iter().any(|form| self.fit(inputs, form))
             }
             End::TailCall => self.call_fits(inputs),

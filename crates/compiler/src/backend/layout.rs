@@ -14,7 +14,9 @@ impl Layout {
         let mut is_cold = vec![false; graph.block_count()];
         for &block in flow.order.iter().skip(1).rev() {
             let data = &graph[block];
-            let is_rare = |&node: &Node| matches!(graph[node].op, Op::Poll | Op::Call(Boundary { cold: true, .. }));
+            let is_rare = |&node: &Node| {
+                matches!(graph[node].op, Op::Poll | Op::Call(Boundary { cold: true, .. }))
+            };
             is_cold[block.index()] = data.nodes.iter().any(is_rare)
                 || match data.end {
                     End::Exit(_) | End::Trap => true,
@@ -24,7 +26,8 @@ impl Layout {
                 };
         }
         for &block in flow.order.iter().skip(1) {
-            let mut forward = flow.predecessors(block).iter().filter(|&&from| !flow.is_back_edge(from, block));
+            let mut forward =
+                flow.predecessors(block).iter().filter(|&&from| !flow.is_back_edge(from, block));
             is_cold[block.index()] |= forward.all(|from| is_cold[from.index()]);
         }
         let mut depths = vec![0u8; graph.block_count()];
@@ -43,8 +46,11 @@ impl Layout {
     pub fn prefers_first(&self, graph: &Graph, block: Block) -> bool {
         let End::Branch(yes, no) = graph[block].end else { return false };
         let condition = &graph[graph[block].end_inputs[0]];
-        let tests_for_zero = condition.op == Op::Binary(Binary::Eq) && graph.constant(condition.inputs[1]) == Some(0);
+        let tests_for_zero = condition.op == Op::Binary(Binary::Eq)
+            && graph.constant(condition.inputs[1]) == Some(0);
         let depths = self.depths[yes.index()].cmp(&self.depths[no.index()]);
-        !self.is_cold(yes) && !self.is_cold(no) && (depths.is_gt() || depths.is_eq() && !tests_for_zero)
+        !self.is_cold(yes)
+            && !self.is_cold(no)
+            && (depths.is_gt() || depths.is_eq() && !tests_for_zero)
     }
 }

@@ -4,8 +4,8 @@
 //! that they spill nothing on hot paths. References are not declared to it: each safepoint stores
 //! and reloads them itself.
 
-mod native_calls;
 mod layout;
+mod native_calls;
 mod safepoints;
 mod scalars;
 mod spills;

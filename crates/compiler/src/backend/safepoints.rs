@@ -149,11 +149,7 @@ impl<'a> Translator<'a> {
 
         let (signature, entry, arguments): (_, _, SmallVec<[_; 6]>) =
             if graph[node].op == Op::GuestCall {
-                (
-                    self.signatures.guest,
-                    self.scalar(inputs[1]),
-                    self.guest_arguments(&inputs[2..]),
-                )
+                (self.signatures.guest, self.scalar(inputs[1]), self.guest_arguments(&inputs[2..]))
             } else {
                 (
                     self.signatures.cold,
@@ -232,7 +228,8 @@ impl<'a> Translator<'a> {
         let moment = moment.expect("an exit has a state");
         let StateBlock { block, frame, .. } = self.state_block(inputs[0]);
         let mut next = 0;
-        let origin = inputs.get(1).and_then(|&origin| self.graph.constant(origin)).map(|bits| bits as usize);
+        let origin =
+            inputs.get(1).and_then(|&origin| self.graph.constant(origin)).map(|bits| bits as usize);
         let result = inputs.get(1).filter(|_| origin.is_none()).map(|&result| {
             self.value_words(result, &mut |this, node| {
                 let (transfer, first) = (this.int(this.target.transfer as u64), next);

@@ -48,7 +48,11 @@ fn live_after(
 ) -> FxHashMap<Node, BTreeSet<Node>> {
     let add_use = |user: Option<Node>, node, set: &mut BTreeSet<Node>| {
         // What comes after a call is reloaded there, so nothing before it needs a register for that.
-        if !through_states && user.is_some_and(|user| graph[user].op == Op::GuestCall && graph[user].inputs[0] == node) {
+        if !through_states
+            && user.is_some_and(|user| {
+                graph[user].op == Op::GuestCall && graph[user].inputs[0] == node
+            })
+        {
             set.clear();
         }
         if user.is_none_or(|user| !graph[user].op.is_grouping()) {

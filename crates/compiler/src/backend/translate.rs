@@ -286,7 +286,8 @@ impl Translator<'_> {
         });
         let first = self.clif_block(Block::ENTRY);
         let others = self.int(!TAG_BITS);
-        let mut words = vec![parameters[0].into(), self.builder.ins().band(parameters[1], others).into()];
+        let mut words =
+            vec![parameters[0].into(), self.builder.ins().band(parameters[1], others).into()];
         for (index, &payload) in parameters[2..].iter().enumerate() {
             let shift = self.int(tag_shift(index));
             let shifted = self.builder.ins().ushr(parameters[1], shift);
@@ -344,7 +345,12 @@ impl Translator<'_> {
                 let condition = self.condition(inputs[0]);
                 let [taken, passed] = [yes, no].map(|side| self.clif_block(side));
                 // Cranelift lays out the second side of a branch first.
-                match self.layout.prefers_first(graph, block).then(|| self.opposite(condition)).flatten() {
+                match self
+                    .layout
+                    .prefers_first(graph, block)
+                    .then(|| self.opposite(condition))
+                    .flatten()
+                {
                     Some(opposite) => self.builder.ins().brif(opposite, passed, &[], taken, &[]),
                     None => self.builder.ins().brif(condition, taken, &[], passed, &[]),
                 };
@@ -375,8 +381,12 @@ impl Translator<'_> {
             return None;
         }
         match function.dfg.insts[comparison] {
-            ir::InstructionData::IntCompare { cond, args: [a, b], .. } => Some(self.builder.ins().icmp(cond.complement(), a, b)),
-            ir::InstructionData::FloatCompare { cond, args: [a, b], .. } => Some(self.builder.ins().fcmp(cond.complement(), a, b)),
+            ir::InstructionData::IntCompare { cond, args: [a, b], .. } => {
+                Some(self.builder.ins().icmp(cond.complement(), a, b))
+            }
+            ir::InstructionData::FloatCompare { cond, args: [a, b], .. } => {
+                Some(self.builder.ins().fcmp(cond.complement(), a, b))
+            }
             _ => None,
         }
     }
@@ -399,19 +409,26 @@ impl Translator<'_> {
     /// The registers of a call, from its function, its count and its first arguments.
     pub(super) fn guest_arguments(&mut self, inputs: &[Node]) -> SmallVec<[ir::Value; 6]> {
         let (graph, arguments) = (self.graph, inputs[2..].iter().enumerate());
-        let known_tags = arguments.clone().filter_map(|(index, &it)| Some(graph.constant_tag(it)? << tag_shift(index)));
+        let known_tags = arguments
+            .clone()
+            .filter_map(|(index, &it)| Some(graph.constant_tag(it)? << tag_shift(index)));
         let mut count = self.int(known_tags.sum::<u64>() | graph.constant(inputs[1]).unwrap_or(0));
         if graph.constant(inputs[1]).is_none() {
             let plain = self.scalar(inputs[1]);
             count = self.builder.ins().bor(count, plain);
         }
-        for (index, &argument) in arguments.clone().filter(|&(_, &it)| graph.constant_tag(it).is_none()) {
+        for (index, &argument) in
+            arguments.clone().filter(|&(_, &it)| graph.constant_tag(it).is_none())
+        {
             let (tag, shift) = (self.tag(argument), self.int(tag_shift(index)));
             let shifted = self.builder.ins().ishl(tag, shift);
             count = self.builder.ins().bor(count, shifted);
         }
         let function = self.scalar(inputs[0]);
-        [function, count].into_iter().chain(arguments.map(|(_, &argument)| self.bits_as(argument, I64))).collect()
+        [function, count]
+            .into_iter()
+            .chain(arguments.map(|(_, &argument)| self.bits_as(argument, I64)))
+            .collect()
     }
 
     fn node(&mut self, node: Node) {

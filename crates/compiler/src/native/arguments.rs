@@ -10,7 +10,9 @@ pub const REGISTER_ARGUMENTS: usize = 4;
 /// The part of a count that holds tags.
 pub const TAG_BITS: u64 = (1 << tag_shift(REGISTER_ARGUMENTS)) - (1 << tag_shift(0));
 
-const _: () = assert!(porcini_heap::Values::MAX + porcini_runtime::internal::MAX_REGISTERS < 1 << tag_shift(0));
+const _: () = assert!(
+    porcini_heap::Values::MAX + porcini_runtime::internal::MAX_REGISTERS < 1 << tag_shift(0)
+);
 
 /// Where an argument's tag is in the count.
 pub const fn tag_shift(index: usize) -> u64 {
@@ -22,12 +24,16 @@ pub const fn tag_shift(index: usize) -> u64 {
 /// # Safety
 /// That many must be there.
 #[inline(always)]
-pub unsafe fn gather(transfer: *const Value<'static>, count: usize) -> (u64, [u64; REGISTER_ARGUMENTS]) {
+pub unsafe fn gather(
+    transfer: *const Value<'static>,
+    count: usize,
+) -> (u64, [u64; REGISTER_ARGUMENTS]) {
     let mut tagged = count as u64;
     let payloads = std::array::from_fn(|index| {
         let is_present = index < count % (1 << tag_shift(0));
         // SAFETY: the caller's contract.
-        let [tag, payload] = if is_present { unsafe { *transfer.add(1 + index) } } else { Value::NIL }.to_words();
+        let argument = is_present.then(|| unsafe { *transfer.add(1 + index) });
+        let [tag, payload] = argument.unwrap_or_default().to_words();
         tagged |= tag << tag_shift(index);
         payload
     });
@@ -39,10 +45,17 @@ pub unsafe fn gather(transfer: *const Value<'static>, count: usize) -> (u64, [u6
 /// # Safety
 /// The words must be those of a call.
 #[inline(always)]
-pub unsafe fn spill(transfer: *mut Value<'static>, tagged: u64, payloads: [u64; REGISTER_ARGUMENTS]) -> usize {
+pub unsafe fn spill(
+    transfer: *mut Value<'static>,
+    tagged: u64,
+    payloads: [u64; REGISTER_ARGUMENTS],
+) -> usize {
     for (index, payload) in payloads.into_iter().enumerate() {
         // SAFETY: the caller's contract.
-        unsafe { *transfer.add(1 + index) = Value::from_words([tagged >> tag_shift(index) & 0xff, payload]) };
+        unsafe {
+            *transfer.add(1 + index) =
+                Value::from_words([tagged >> tag_shift(index) & 0xff, payload])
+        };
     }
     (tagged & !TAG_BITS) as usize
 }

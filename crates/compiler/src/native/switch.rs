@@ -103,7 +103,13 @@ impl Switch {
     /// # Safety
     /// The entry must be compiled code that these arguments suit, and the stack must have room.
     #[inline(always)]
-    pub unsafe fn call(&self, entry: usize, function: Gc<'static, Function<'static>>, count: usize, transfer: *const Value<'static>) -> Reason {
+    pub unsafe fn call(
+        &self,
+        entry: usize,
+        function: Gc<'static, Function<'static>>,
+        count: usize,
+        transfer: *const Value<'static>,
+    ) -> Reason {
         // SAFETY: the caller's contract.
         unsafe {
             let (count, payloads) = gather(transfer, count);
@@ -213,7 +219,8 @@ impl Switch {
     unsafe extern "sysv64" fn run_leaf(
         &self,
         function: Gc<'static, Function<'static>>,
-        count: u64, ) -> Words {
+        count: u64,
+    ) -> Words {
         // SAFETY: the machine entered this segment, and the caller has passed that many arguments.
         let (vm, arguments) = unsafe {
             let vm = &*self.vm.get();

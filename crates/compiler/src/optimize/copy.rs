@@ -20,6 +20,11 @@ pub trait Rewrite {
     /// What it knows on one path.
     type Path: Clone + Default;
 
+    /// What the copy is written through.
+    fn assembler(&self) -> Assembler {
+        Assembler::default()
+    }
+
     /// Joins the forward edges into a block, and gives its arguments.
     fn merge(
         &mut self,
@@ -91,11 +96,8 @@ fn clobbers_of_loops(graph: &Graph, flow: &ControlFlow) -> Vec<Option<Clobbers>>
 
 pub fn copy<R: Rewrite>(graph: &Graph, flow: &ControlFlow, pass: &mut R) -> Result<Graph, Failure> {
     let clobbers = clobbers_of_loops(graph, flow);
-    let mut to = Copier {
-        graph,
-        assembler: Assembler::default(),
-        copies: vec![Node(0); graph.node_count()],
-    };
+    let mut to =
+        Copier { graph, assembler: pass.assembler(), copies: vec![Node(0); graph.node_count()] };
     let mut headers: Vec<Option<Block>> = vec![None; graph.block_count()];
     let mut incoming: Vec<Vec<(Edge, R::Path)>> = graph.blocks().map(|_| Vec::new()).collect();
     let parameters = graph[Block::ENTRY].params.iter();

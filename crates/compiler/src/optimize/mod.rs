@@ -2,6 +2,7 @@
 //! values, and removes repeated guards and loads with what the analysis has found about loops.
 
 mod copy;
+mod counters;
 mod escape;
 mod loop_params;
 mod lower;
@@ -9,7 +10,7 @@ mod simplify;
 
 pub use escape::remove_allocations;
 use lower::Lowering;
-use porcini_graph::{BlockKind,ControlFlow, Graph, SnippetStore};
+use porcini_graph::{BlockKind, ControlFlow, Graph, SnippetStore};
 use simplify::Simplify;
 
 use crate::Failure;

@@ -1,15 +1,18 @@
 //! The pass that unboxes what loops carry, and lets them keep what they do not overwrite.
 
-use porcini_graph::{Block, Clobbers, ControlFlow, Graph, Inputs, Node, Values};
+use porcini_graph::{Assembler, Block, Clobbers, ControlFlow, Graph, Inputs, Node, Values};
+
+use rustc_hash::FxHashMap;
 
 use super::copy::{Copier, Rewrite};
-use super::loop_params;
 use super::lower::Lowering;
+use super::{counters, loop_params};
 use crate::Failure;
 
 pub struct Simplify<'a> {
     invariant: Vec<bool>,
     tags: Vec<Option<u64>>,
+    limits: FxHashMap<Node, Node>,
     lowering: Option<Lowering<'a>>,
 }
 
@@ -18,6 +21,7 @@ impl<'a> Simplify<'a> {
         Self {
             invariant: loop_params::invariant(graph, flow),
             tags: loop_params::tags(graph, flow),
+            limits: counters::limits(graph, flow),
             lowering,
         }
     }
@@ -37,6 +41,15 @@ impl<'a> Simplify<'a> {
 impl Rewrite for Simplify<'_> {
     type Path = ();
 
+    /// Before lowering, loops still carry their counters as values.
+    fn assembler(&self) -> Assembler {
+        let mut assembler = Assembler::default();
+        if self.lowering.is_some() {
+            assembler.track_ranges();
+        }
+        assembler
+    }
+
     fn begin_loop(
         &mut self,
         to: &mut Copier,
@@ -51,6 +64,12 @@ impl Rewrite for Simplify<'_> {
         for ((param, value), inside) in
             all.filter(|(param, _)| !self.invariant[param.index()]).zip(carried)
         {
+            if let Some(limit) = self.limits.get(param).map(|limit| to.copies[limit.index()]) {
+                to.assembler.assume_at_most(*value, inside, 0);
+                if to.assembler.is_at_most(*value, limit, 0) {
+                    to.assembler.assume_at_most(inside, limit, 0);
+                }
+            }
             *value = self.tags[param.index()].map_or(inside, |tag| to.assembler.boxed(tag, inside));
         }
         Ok(copy)

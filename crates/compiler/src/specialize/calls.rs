@@ -194,7 +194,9 @@ impl Evaluator<'_> {
         }
         self.inlined_calls += 1;
         self.outer_registers += caller_registers;
+        let before = self.assembler.graph().node_count();
         let returns = self.evaluate(callee, 0, &registers);
+        self.graph_sizes.insert(target.raw(), self.assembler.graph().node_count() - before);
         self.outer_registers -= caller_registers;
         returns
     }
@@ -227,7 +229,8 @@ impl Evaluator<'_> {
             match frame.caller {
                 None => self.assembler.end(End::TailCall, &inputs([entry, function, count])),
                 Some(caller) => {
-                    let results = self.guest_call(caller, inputs([entry, function, count]), false)?;
+                    let results =
+                        self.guest_call(caller, inputs([entry, function, count]), false)?;
                     frame.returns.edges.extend(self.assembler.leave_with(&[results]));
                     frame.returns.may_be_list = true;
                 }
@@ -255,15 +258,26 @@ impl Evaluator<'_> {
 
     /// Gives the number of arguments and those that go in registers, and puts the others in the
     /// transfer area.
-    fn pass_arguments(&mut self, call: &Call, awaiting: Node) -> Result<(Node, [Node; REGISTER_ARGUMENTS])> {
-        (1..).zip(&call.arguments).skip(REGISTER_ARGUMENTS).for_each(|(slot, &argument)| self.write_transfer(slot, argument));
-        let (leading, nil) = (self.assembler.int(call.arguments.len() as u64), self.value(Value::NIL));
-        let mut in_registers = std::array::from_fn(|index| call.arguments.get(index).copied().unwrap_or(nil));
+    fn pass_arguments(
+        &mut self,
+        call: &Call,
+        awaiting: Node,
+    ) -> Result<(Node, [Node; REGISTER_ARGUMENTS])> {
+        (1..)
+            .zip(&call.arguments)
+            .skip(REGISTER_ARGUMENTS)
+            .for_each(|(slot, &argument)| self.write_transfer(slot, argument));
+        let (leading, nil) =
+            (self.assembler.int(call.arguments.len() as u64), self.value(Value::NIL));
+        let mut in_registers =
+            std::array::from_fn(|index| call.arguments.get(index).copied().unwrap_or(nil));
         let Some(rest) = call.rest else { return Ok((leading, in_registers)) };
         let (cx, first) = (self.cx(), self.address(self.vm.transfer().wrapping_add(1)));
         let [fits, count] =
             self.inline(sequences::spread_all::twin, &[cx, first, leading, rest])?[..]
-        else { return Ok((leading, in_registers)); };
+        else {
+            return Ok((leading, in_registers));
+        };
         let (passed, too_many) = self.assembler.branch(fits);
         self.assembler.enter(too_many);
         self.throw(awaiting);
@@ -276,10 +290,7 @@ impl Evaluator<'_> {
     }
 
     /// The call itself. One test of the result covers errors and, if wanted, lists.
-    fn guest_call(
-        &mut self,
-        waiting: Node,
-        mut inputs: Values, expects_one: bool, ) -> Result<Node> {
+    fn guest_call(&mut self, waiting: Node, mut inputs: Values, expects_one: bool) -> Result<Node> {
         inputs.insert(0, waiting);
         let results = self.assembler.emit(Op::GuestCall, Type::Value, &inputs);
         let mut unexpected = if expects_one {

@@ -211,7 +211,10 @@ impl Evaluator<'_> {
         let mut carried: Values =
             this.written.iter().map(|&register| registers[register]).collect();
         let header = self.assembler.begin_loop(&mut carried, &Clobbers::Everything);
-        this.written.iter().zip(&carried).for_each(|(&register, &param)| registers[register] = param);
+        this.written
+            .iter()
+            .zip(&carried)
+            .for_each(|(&register, &param)| registers[register] = param);
         self.poll(frame, this.top, &registers, (header, &carried))?;
         self.go_to(frame, this.top, &registers);
         self.run_pass(frame, this, inner, Some(header)).map(drop)
@@ -236,7 +239,13 @@ impl Evaluator<'_> {
     }
 
     /// The safepoint at the top of a loop. After it has been served, the loop starts again.
-    fn poll(&mut self, frame: &Activation, top: usize, registers: &[Node], (header, carried): (Block, &[Node])) -> Result {
+    fn poll(
+        &mut self,
+        frame: &Activation,
+        top: usize,
+        registers: &[Node],
+        (header, carried): (Block, &[Node]),
+    ) -> Result {
         let state = self.begin_instruction(frame, top, registers)?;
         let poll = self.address(std::sync::Arc::as_ptr(self.vm.heap.poll()));
         let word = self.assembler.emit(Op::Load(Self::transfer_access(0)), Type::Int, &[poll]);

@@ -17,12 +17,14 @@ mod unrolling;
 use porcini_graph::stage::{Callee, snippet_of};
 use porcini_graph::{
     Access, AliasClass, Assembler, Binary, Edge, End, ExitReason, Graph, Location, Moment,
-    Mutability, Node, Op, Path, SnippetStore, Type, Values, Width,
+    Mutability, Node, Op, Path, Snippet, SnippetStore, Type, Values, Width,
 };
 use porcini_heap::internal::RawObject;
 use porcini_heap::{Assumption, Gc, Value};
 use porcini_runtime::Prototype;
 use porcini_runtime::internal::{Bytecode, Operand, Start, Vm};
+
+use rustc_hash::FxHashMap;
 
 use crate::Failure;
 use crate::code::CodeRef;
@@ -57,6 +59,8 @@ struct Evaluator<'a> {
     /// The registers of all their frames but the last.
     outer_registers: usize,
     inlined_calls: u64,
+    /// The nodes that each prototype has added when it was last inlined.
+    graph_sizes: FxHashMap<RawObject, usize>,
     /// Whether the code being made is a peeled iteration, and so runs once.
     is_peeling: bool,
     /// The address of the instruction that was begun last.
@@ -75,6 +79,7 @@ pub fn specialize(vm: &Vm, code: CodeRef, switch: &Switch) -> Result<Specialized
         inlining: Vec::new(),
         outer_registers: 0,
         inlined_calls: 0,
+        graph_sizes: FxHashMap::default(),
         is_peeling: false,
         origin: Node(0),
     };
@@ -96,6 +101,14 @@ pub fn specialize(vm: &Vm, code: CodeRef, switch: &Switch) -> Result<Specialized
         return Err(Failure::YoungConstant);
     }
     Ok(Specialized { graph, assumptions, constants, inlined_calls })
+}
+
+/// A store with what partial evaluation needs for these specializations, which takes a few
+/// milliseconds to build the first time.
+pub fn warm_store(specializations: &[fn() -> &'static Snippet]) -> SnippetStore {
+    let mut store = SnippetStore::default();
+    specializations.iter().for_each(|snippet| store.prepare(snippet()));
+    store
 }
 
 fn bytecode(prototype: PrototypeRef) -> &'static Bytecode<'static> {
@@ -146,7 +159,11 @@ impl Evaluator<'_> {
         Ok(())
     }
 
-    fn receive_arguments(&mut self, count: Node, in_registers: [Node; REGISTER_ARGUMENTS]) -> Result<Values> {
+    fn receive_arguments(
+        &mut self,
+        count: Node,
+        in_registers: [Node; REGISTER_ARGUMENTS],
+    ) -> Result<Values> {
         let prototype = self.code.prototype;
         let (first, named) = (
             self.address(self.vm.transfer().wrapping_add(1)),
@@ -160,12 +177,17 @@ impl Evaluator<'_> {
         for index in 0..prototype.parameters() {
             let position = self.assembler.int(index as u64);
             registers.push(match in_registers.get(index) {
-                Some(&passed) => self.compute(sequences::or_padding::twin, &[passed, position, count, padding])?,
+                Some(&passed) => {
+                    self.compute(sequences::or_padding::twin, &[passed, position, count, padding])?
+                }
                 None => self.read_transfer(1 + index),
             });
         }
         if prototype.signature().variadic {
-            (1..).zip(in_registers).skip(prototype.parameters()).for_each(|(slot, passed)| self.write_transfer(slot, passed));
+            (1..)
+                .zip(in_registers)
+                .skip(prototype.parameters())
+                .for_each(|(slot, passed)| self.write_transfer(slot, passed));
             let cx = self.cx();
             registers
                 .extend(self.inline(sequences::extra_arguments::twin, &[cx, first, count, named])?);
@@ -301,7 +323,8 @@ impl Evaluator<'_> {
 
     /// Ends the current path in an exit to a state, with the result that it awaits if it does.
     fn exit_here(&mut self, reason: ExitReason, inputs: &[Node]) {
-        self.assembler.end(End::Exit(reason), &[inputs[0], inputs.get(1).copied().unwrap_or(self.origin)]);
+        self.assembler
+            .end(End::Exit(reason), &[inputs[0], inputs.get(1).copied().unwrap_or(self.origin)]);
     }
 
     /// Splits off the paths on which the code has been invalidated.

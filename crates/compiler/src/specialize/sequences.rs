@@ -37,7 +37,12 @@ pub unsafe fn pad_arguments<'gc>(
 
 /// An argument from a register, where a missing one is nil.
 #[staged]
-pub fn or_padding<'gc>(passed: Value<'gc>, position: usize, count: usize, padding: Value<'gc>) -> Value<'gc> {
+pub fn or_padding<'gc>(
+    passed: Value<'gc>,
+    position: usize,
+    count: usize,
+    padding: Value<'gc>,
+) -> Value<'gc> {
     if padding.is_nil() || position < count { passed } else { padding }
 }
 

@@ -55,6 +55,14 @@ impl Assembler {
 
     /// Records the outcome of a branch for the block that it has just led to.
     pub(super) fn learn(&mut self, condition: Node, truth: bool) {
+        if let Op::Binary(op) = self.graph[condition].op {
+            self.learn_order(
+                op,
+                self.graph[condition].inputs[0],
+                self.graph[condition].inputs[1],
+                truth,
+            );
+        }
         let data = &self.graph[condition];
         if truth && data.op == Op::Binary(Binary::Eq) {
             let (left, right) = (data.inputs[0], data.inputs[1]);

@@ -34,7 +34,7 @@ impl Assembler {
                 return self.int(0);
             }
             Op::Address(_) | Op::Load(_) | Op::Store(_) => return self.simplify_access(data),
-            
+
             Op::Barrier(_) if !self.needs_barrier(input(1), input(2)) => return self.int(0),
             Op::Call(boundary) => return self.call(boundary, data),
             Op::Result(offset) => match &self.folded_results {
@@ -177,7 +177,8 @@ impl Assembler {
             _ if op == Binary::Sub => self.fold_address_difference(left, right),
             _ => None,
         };
-        simpler.unwrap_or_else(|| {
+        let decided = || self.decide(op, left, right).map(|truth| self.constant(ty, truth.into()));
+        simpler.or_else(decided).unwrap_or_else(|| {
             self.number(NodeData { op: Op::Binary(op), ty, inputs: smallvec![left, right] })
         })
     }
@@ -231,8 +232,6 @@ impl Assembler {
     fn needs_barrier(&mut self, object: Node, value: Node) -> bool {
         let is_scalar =
             self.graph.constant_tag(value).is_some_and(|tag| tag & tag::REFERENCE_BIT == 0);
-        !is_scalar
-            && self.constant_words_of(value).is_none()
-            && !self.is_fresh(object)
+        !is_scalar && self.constant_words_of(value).is_none() && !self.is_fresh(object)
     }
 }

@@ -4,8 +4,6 @@
 //! it may overlap, a merge keeps what its edges agree on, and a loop's header forgets what the loop
 //! may write. Immutable locations are simply value-numbered, so they survive calls.
 
-
-
 use smallvec::SmallVec;
 
 use super::Assembler;
@@ -112,7 +110,8 @@ impl Links {
             if keep(self, at) {
                 kept.push(at);
             } else {
-                (copied, rest.newest, rest.count) = (kept.len(), self.0[at].1, memory.count - passed);
+                (copied, rest.newest, rest.count) =
+                    (kept.len(), self.0[at].1, memory.count - passed);
             }
         }
         kept[..copied].iter().rev().for_each(|&at| self.push(&mut rest, self.0[at].0));
@@ -123,7 +122,8 @@ impl Links {
         if (common.newest, common.count) != (other.newest, other.count) {
             let theirs: SmallVec<[usize; CAPACITY]> = self.positions(other).collect();
             self.retain(&mut common, |links, at| {
-                theirs.contains(&at) || theirs.iter().any(|&their| links.0[their].0 == links.0[at].0)
+                theirs.contains(&at)
+                    || theirs.iter().any(|&their| links.0[their].0 == links.0[at].0)
             });
         }
         Memory { first_fresh: common.first_fresh.max(other.first_fresh), ..common }
@@ -142,14 +142,17 @@ impl Assembler {
         match clobbers {
             Clobbers::Everything => self.path().memory.count = 0,
             Clobbers::Locations(written) => {
-                self.forget(|_, known| written.iter().any(|footprint| footprint.overlaps(known.footprint)));
+                self.forget(|_, known| {
+                    written.iter().any(|footprint| footprint.overlaps(known.footprint))
+                });
             }
         }
     }
 
     /// Whether an object has been allocated since the last safepoint.
     pub(super) fn is_fresh(&mut self, object: Node) -> bool {
-        matches!(self.graph[object].op, Op::Allocate(_)) && object.index() >= self.path().memory.first_fresh
+        matches!(self.graph[object].op, Op::Allocate(_))
+            && object.index() >= self.path().memory.first_fresh
     }
 
     pub(super) fn simplify_access(&mut self, mut data: NodeData) -> Node {
@@ -268,7 +271,8 @@ impl Assembler {
         index: Option<Node>,
         ty: Type,
     ) -> Option<Node> {
-        let mut contents = self.links.positions(self.current.as_ref()?.memory).map(|at| &self.links.0[at].0);
+        let mut contents =
+            self.links.positions(self.current.as_ref()?.memory).map(|at| &self.links.0[at].0);
         let found = contents.find(|known| {
             (known.at, known.width) == (access.at, access.width)
                 && self.resolve(known.base) == base
@@ -280,7 +284,8 @@ impl Assembler {
 
     fn remember(&mut self, access: Access, base: Node, index: Option<Node>, value: Node) {
         let footprint = Footprint::new(&self.graph, access, base, self.graph[value].ty);
-        let contents = Contents { at: access.at, width: access.width, footprint, base, index, value };
+        let contents =
+            Contents { at: access.at, width: access.width, footprint, base, index, value };
         let path = self.current.as_mut().expect("only reachable code is simplified");
         self.links.push(&mut path.memory, contents);
     }
@@ -300,7 +305,9 @@ impl Assembler {
                     return value;
                 }
                 let written = Footprint::new(&self.graph, access, base, ty);
-                self.forget(|graph, known| known.footprint.overlaps(written) && !distinct_objects(graph, known.base, base));
+                self.forget(|graph, known| {
+                    known.footprint.overlaps(written) && !distinct_objects(graph, known.base, base)
+                });
                 self.remember(access, base, index, value);
             }
             _ => {}

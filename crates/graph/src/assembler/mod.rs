@@ -13,8 +13,7 @@ mod dominators;
 mod facts;
 mod fold;
 mod memory;
-
-
+mod ranges;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -25,6 +24,9 @@ pub use memory::Clobbers;
 use memory::{Links, Memory};
 
 use crate::{Binary, Block, BlockKind, End, Graph, Inputs, Node, NodeData, Op, Type, Unary};
+
+/// The room that tables start with, which spares most graphs from growing them.
+const EXPECTED_NODES: usize = 100;
 
 /// The values that travel along an edge.
 pub type Values = SmallVec<[Node; 12]>;
@@ -55,8 +57,9 @@ pub struct Assembler {
     current: Option<Path>,
     dominators: Dominators,
     facts: Facts,
+    ranges: Option<ranges::Ranges>,
     /// The nodes without inputs, which are all in the entry block.
-    constants: FxHashMap<(Type, Op), Node>,
+    constants: FxHashMap<(Type, u64), Node>,
     /// Every pure node, with the block that holds it.
     numbered: FxHashMap<NodeData, SmallVec<[(Block, Node); 1]>>,
     /// Whether constant addresses may be read, and folding boundaries run.
@@ -82,18 +85,22 @@ impl Default for Assembler {
             graph,
             current: Some(Path {
                 block,
-                memory: Memory::default(), restart: None,
+                memory: Memory::default(),
+                restart: None,
                 has_called: false,
             }),
             dominators: Dominators::with_root(),
             facts: Facts::default(),
-            constants: FxHashMap::default(),
-            numbered: FxHashMap::default(),
+            ranges: None,
+            constants: FxHashMap::with_capacity_and_hasher(EXPECTED_NODES, Default::default()),
+            numbered: FxHashMap::with_capacity_and_hasher(EXPECTED_NODES, Default::default()),
             reads_memory: false,
             is_template: false,
             lowers: false,
             folded_results: None,
-            assumptions: Vec::new(), links: Links::default(), origin: None,
+            assumptions: Vec::new(),
+            links: Links::default(),
+            origin: None,
         }
     }
 }
@@ -171,7 +178,16 @@ impl Assembler {
 
     /// A scalar constant.
     pub fn constant(&mut self, ty: Type, bits: u64) -> Node {
-        self.emit(Op::Const(bits), ty, &[])
+        self.leaf((ty, bits), Op::Const(bits), ty)
+    }
+
+    #[inline]
+    fn leaf(&mut self, key: (Type, u64), op: Op, ty: Type) -> Node {
+        self.constants.get(&key).copied().unwrap_or_else(|| {
+            let node = self.graph.append(Block::ENTRY, op, ty, &[]);
+            self.constants.insert(key, node);
+            node
+        })
     }
 
     /// An integer constant.
@@ -206,9 +222,10 @@ impl Assembler {
 
     /// Appends an instruction, or gives an existing node that has its value.
     pub fn emit(&mut self, op: Op, ty: Type, inputs: &[Node]) -> Node {
-        if let Op::Const(_) | Op::Virtual { .. } = op {
-            let append = || self.graph.append(Block::ENTRY, op, ty, &[]);
-            return *self.constants.entry((ty, op)).or_insert_with(append);
+        match op {
+            Op::Const(bits) => return self.constant(ty, bits),
+            Op::Virtual { id, .. } => return self.leaf((Type::None, id.into()), op, ty),
+            _ => {}
         }
         if !self.is_reachable() {
             return self.int(0);
@@ -338,7 +355,8 @@ impl Assembler {
             self.graph.end(edge.path.block, End::Jump(block), &[]);
         }
         let (first, others) = (&edges[0].path, || edges[1..].iter().map(|edge| &edge.path));
-        let memory = others().fold(first.memory, |common, other| self.links.intersect(common, other.memory));
+        let memory =
+            others().fold(first.memory, |common, other| self.links.intersect(common, other.memory));
         self.enter(Some(Path {
             block,
             memory,

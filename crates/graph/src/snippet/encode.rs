@@ -103,7 +103,11 @@ impl Tables {
             blocks.push(BlockHeader {
                 offset: bytes.len() as u32,
                 kind: data.kind,
-                last_in_loop: flow.latches(block).chain(data.last_in_iteration).max().unwrap_or(block),
+                last_in_loop: flow
+                    .latches(block)
+                    .chain(data.last_in_iteration)
+                    .max()
+                    .unwrap_or(block),
                 has_one_predecessor: flow.predecessors(block).len() == 1,
                 live_in: live_in[block.index()].iter().copied().collect(),
             });

@@ -3,7 +3,7 @@
 mod decode;
 mod encode;
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -27,27 +27,27 @@ pub struct MissingSnippet(pub String);
 #[derive(Default)]
 pub struct SnippetStore {
     tables: Tables,
-    encoded: FxHashMap<&'static Snippet, Rc<Encoded>>,
+    encoded: FxHashMap<&'static Snippet, Arc<Encoded>>,
     /// Snippets with their callees inlined ahead of time, which decode several times faster.
-    templates: FxHashMap<&'static Snippet, Rc<Encoded>>,
+    templates: FxHashMap<&'static Snippet, Arc<Encoded>>,
     /// Lowered snippets, by the bits of those of their arguments that are constants.
-    specialized: FxHashMap<(&'static Snippet, Constants), Rc<Encoded>>,
+    specialized: FxHashMap<(&'static Snippet, Constants), Arc<Encoded>>,
     /// The snippets that are being specialized.
     lowering: Vec<&'static Snippet>,
     /// The boundaries whose substitutes are being decoded or run.
     substituting: Vec<&'static Snippet>,
-    expanded: FxHashMap<&'static Snippet, Rc<Graph>>,
+    expanded: FxHashMap<&'static Snippet, Arc<Graph>>,
     pub(crate) buffers: Buffers,
 }
 
 impl SnippetStore {
-    fn encoded(&mut self, snippet: &'static Snippet) -> Rc<Encoded> {
-        let encode = || Rc::new(self.tables.encode(&crate::stage::build(snippet)));
+    fn encoded(&mut self, snippet: &'static Snippet) -> Arc<Encoded> {
+        let encode = || Arc::new(self.tables.encode(&crate::stage::build(snippet)));
         self.encoded.entry(snippet).or_insert_with(encode).clone()
     }
 
     /// A function with all that it calls inlined, and folded as far as unknown arguments allow.
-    fn template(&mut self, snippet: &'static Snippet) -> Rc<Encoded> {
+    fn template(&mut self, snippet: &'static Snippet) -> Arc<Encoded> {
         if let Some(template) = self.templates.get(&snippet) {
             return template.clone();
         }
@@ -60,7 +60,7 @@ impl SnippetStore {
         let Ok(graph) = self.inline_all(snippet, Assembler::for_template(), &[]) else {
             return plain;
         };
-        let template = Rc::new(self.tables.encode(&graph));
+        let template = Arc::new(self.tables.encode(&graph));
         self.templates.insert(snippet, template.clone());
         template
     }
@@ -70,7 +70,7 @@ impl SnippetStore {
         &mut self,
         snippet: &'static Snippet,
         constants: Constants,
-    ) -> Result<Rc<Encoded>, DecodeError> {
+    ) -> Result<Arc<Encoded>, DecodeError> {
         let key = (snippet, constants);
         if let Some(known) = self.specialized.get(&key) {
             return Ok(known.clone());
@@ -90,7 +90,7 @@ impl SnippetStore {
         if graph.instructions().any(|node| graph[node].op.is_effect()) {
             return Err(DecodeError::Impure(snippet));
         }
-        let specialized = Rc::new(self.tables.encode(&graph));
+        let specialized = Arc::new(self.tables.encode(&graph));
         self.specialized.insert(key, specialized.clone());
         Ok(specialized)
     }
@@ -133,13 +133,18 @@ impl SnippetStore {
         self.substituting.pop();
     }
 
+    /// Does ahead of time all that inlining a function needs for the first time.
+    pub fn prepare(&mut self, snippet: &'static Snippet) {
+        self.template(snippet);
+    }
+
     /// The graph of a function as it was written, with nothing inlined or folded.
-    pub fn graph(&mut self, snippet: &'static Snippet) -> Rc<Graph> {
+    pub fn graph(&mut self, snippet: &'static Snippet) -> Arc<Graph> {
         if let Some(graph) = self.expanded.get(snippet) {
             return graph.clone();
         }
         let encoded = self.encoded(snippet);
-        let graph = Rc::new(self.tables.expand(&encoded));
+        let graph = Arc::new(self.tables.expand(&encoded));
         self.expanded.insert(snippet, graph.clone());
         graph
     }

@@ -21,6 +21,7 @@ pub static CALL: Boundary = Boundary {
     result_words: 2,
     effects: Effects::Any,
     cold: false,
+    lowering: None,
 };
 
 pub fn emit_call(arguments: Leaves) -> Leaves {

@@ -30,12 +30,13 @@ const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
 const FIRST_NURSERY_BYTES: usize = 256 * KIB;
 /// The nursery doubles up to here, which most caches can hold.
-const USUAL_NURSERY_BYTES: usize = 4 * MIB;
-/// While many objects survive it doubles on, in proportion to the old space, up to here.
+const USUAL_NURSERY_BYTES: usize = MIB;
+/// While many objects survive it doubles on, in proportion to the old space, between these sizes.
+const LEAST_CROWDED_BYTES: usize = 8 * MIB;
 const CROWDED_NURSERY_BYTES: usize = 32 * MIB;
 const STRESS_NURSERY_BYTES: usize = KIB / 2;
 /// Garbage that is never made costs nothing to keep, so it causes collections far less often.
-const AVOIDED_PER_NURSERY: usize = 64;
+const AVOIDED_PER_NURSERY: usize = 128;
 const FIRST_FULL_AT_BYTES: usize = 8 * MIB;
 
 /// How much of the heap a collection covers.
@@ -253,7 +254,7 @@ impl Collector {
             (true, _) => STRESS_NURSERY_BYTES,
             (false, true) => (self.old_bytes() / 2)
                 .next_power_of_two()
-                .clamp(2 * USUAL_NURSERY_BYTES, CROWDED_NURSERY_BYTES),
+                .clamp(LEAST_CROWDED_BYTES, CROWDED_NURSERY_BYTES),
             (false, false) => USUAL_NURSERY_BYTES,
         };
         let ceiling = self.limit.map_or(ceiling, |limit| ceiling.min(limit.nursery_bytes()));

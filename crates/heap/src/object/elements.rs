@@ -89,6 +89,12 @@ impl Elements {
     pub fn length(&self) -> usize {
         self.length.get() as usize
     }
+
+    /// The length, and proof for the compiler that a loop up to it needs no bounds checks.
+    pub fn checked_length(&self) -> usize {
+        assert!(self.length() <= self.extent());
+        self.length()
+    }
 }
 
 impl Elements {

@@ -160,7 +160,8 @@ fn an_intrinsic_folds_on_constants() {
     });
     assert_eq!(ran.results, ["10100"; 2]);
     assert!(
-        ran.graphs[0].contains(&format!("const {:#x}", 10100)) && !ran.graphs[0].contains("triangle")
+        ran.graphs[0].contains(&format!("const {:#x}", 10100))
+            && !ran.graphs[0].contains("triangle")
     );
 }
 

@@ -61,8 +61,14 @@ pub unsafe fn generic<O: Operation>(vm: &Vm, cursor: Cursor) -> Cursor {
                     }
                 }
             }
-            if !O::specialize(cx, site, operands) {
+            let (before, fits) = (site.active(), O::specialize(cx, site, operands));
+            if !fits {
                 site.activate(FALLBACK);
+            }
+            if site.active() != before {
+                vm.thresholds.note_use(O::info(), site.active());
+            }
+            if !fits {
                 break O::fallback(cx, site, operands)
                     .unwrap_or_else(|| unsupported(cx, O::info()));
             }

@@ -4,7 +4,10 @@
 //! the interpreter's stack. When compiled code needs the driver, it departs: its frames stay where
 //! they are, and the driver resumes them later. So the tiers never nest on the host's stack.
 
+use std::cell::RefCell;
 use std::ops::ControlFlow;
+
+use porcini_graph::Snippet;
 
 use porcini_heap::{Collection, Cx, Gc, IntoValue, Tracer, Value};
 use porcini_macros::{Trace, staged};
@@ -16,7 +19,7 @@ use super::probes::Arrival;
 use crate::bytecode::{Inline, opcode};
 use crate::options::count;
 use crate::prototype::Body;
-use crate::{Entered, Frame, Function, Options, Prototype, Result, Thrown};
+use crate::{Entered, Frame, Function, OperationInfo, Options, Prototype, Result, Thrown};
 
 /// The interpreter does not call the compiled code of a function as short as this.
 const MAX_TINY_INSTRUCTIONS: usize = 5;
@@ -32,9 +35,20 @@ pub(crate) struct Thresholds {
     pub iterations: u16,
     /// Whether to compile even where it does not pay.
     is_eager: bool,
+    /// The specializations that have run, until the compiler first asks for them.
+    used: RefCell<Option<Vec<(&'static OperationInfo, u16)>>>,
 }
 
 impl Thresholds {
+    #[cold]
+    pub fn note_use(&self, operation: &'static OperationInfo, active: u16) {
+        if let Some(used) = &mut *self.used.borrow_mut() {
+            match used.iter_mut().find(|known| std::ptr::eq(known.0, operation)) {
+                Some(known) => known.1 |= active,
+                None => used.push((operation, active)),
+            }
+        }
+    }
     fn of(&self, start: Start) -> i32 {
         if start == Start::Call { self.calls } else { self.iterations.into() }
     }
@@ -44,9 +58,15 @@ impl Thresholds {
             false => (i32::MAX, u16::MAX),
             true if options.stress.compile => (1, 1),
             true if options.stress.deopt => (3, 3),
-            true => (4000, 20_000),
+            true => (4000, 6000),
         };
-        Self { calls, iterations, is_eager: options.stress.compile || options.stress.deopt }
+        let is_eager = options.stress.compile || options.stress.deopt;
+        Self {
+            calls,
+            iterations,
+            is_eager,
+            used: RefCell::new((has_compiler && !is_eager).then(Vec::new)),
+        }
     }
 }
 
@@ -120,7 +140,10 @@ pub unsafe trait Compiler {
     /// old.
     fn compile(&self, vm: &Vm, prototype: Gc<'static, Prototype<'static>>, start: Start);
 
-    /// Whether another compilation would only wait behind others.
+    /// Starts to build, in the background, the graphs that the first compilations will need.
+    fn warm_up(&self, vm: &Vm, snippets: Vec<fn() -> &'static Snippet>);
+
+    /// Whether another compilation would only wait behind other work.
     fn is_busy(&self) -> bool;
 
     /// At a safepoint: installs what is finished, and discards what is invalid.
@@ -288,6 +311,14 @@ impl Vm {
             return None;
         };
         if prototype.code_at(start).is_none() {
+            if let Some(used) = self.thresholds.used.take() {
+                compiler.warm_up(
+                    self,
+                    used.iter()
+                        .flat_map(|&(operation, active)| operation.snippets_of(active))
+                        .collect(),
+                );
+            }
             // By the next look it may have been inlined, or its profile may have settled.
             if compiler.is_busy() {
                 prototype.set_patience(start, self.thresholds.of(start) / 2);

@@ -207,10 +207,16 @@ impl Negate {
     }
 
     #[specialization]
-    pub fn float(a: f64) -> f64 { -a }
+    pub fn float(a: f64) -> f64 {
+        -a
+    }
 
     #[specialization(guard = overload.applies_to(a), stale = overload.is_stale(), limit = 2)]
-    fn metamethod<'gc>(cx: Cx<'gc>, a: Value<'gc>, #[cached(Overload::of(cx, a, Event::Negate)?)] overload: Overload<'gc>) -> Call<'gc> {
+    fn metamethod<'gc>(
+        cx: Cx<'gc>,
+        a: Value<'gc>,
+        #[cached(Overload::of(cx, a, Event::Negate)?)] overload: Overload<'gc>,
+    ) -> Call<'gc> {
         Call::new(overload.function).with(a).with(a)
     }
 

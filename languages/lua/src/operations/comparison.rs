@@ -91,7 +91,12 @@ impl Equal {
     }
 
     #[specialization(guard = b.tag() == Tag::OBJECT && !a.is(b) && overload.applies_to(a), stale = overload.is_stale(), limit = 2)]
-    fn metamethod<'gc>(cx: Cx<'gc>, a: Value<'gc>, b: Value<'gc>, #[cached(Overload::of(cx, a, Event::Equal)?)] overload: Overload<'gc>) -> Call<'gc> {
+    fn metamethod<'gc>(
+        cx: Cx<'gc>,
+        a: Value<'gc>,
+        b: Value<'gc>,
+        #[cached(Overload::of(cx, a, Event::Equal)?)] overload: Overload<'gc>,
+    ) -> Call<'gc> {
         Call::new(overload.function).with(a).with(b)
     }
 

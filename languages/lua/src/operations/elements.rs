@@ -1,8 +1,8 @@
 //! Access by a computed key, and length.
 
 use porcini::{
-    Call, Cx, Dispatch, ElementKind, Elements, Gc, Interop, Outcome, Result, Str, TypeProfile, Value,
-    ValueProfile, operation, staged,
+    Call, Cx, Dispatch, ElementKind, Elements, Gc, Interop, Outcome, Result, Str, TypeProfile,
+    Value, ValueProfile, operation, staged,
 };
 
 use super::{Overload, index, overloaded, own, takes_new_keys};
@@ -168,17 +168,27 @@ impl SetIndex {
 /// `#value`
 #[operation]
 impl Length {
-    #[specialization(guard = !may_have(table, const { Event::Length.mark() }))]
+    #[specialization(guard = table.map().is_none() && !may_have(table, const { Event::Length.mark() }))]
+    fn list<'gc>(table: Table<'gc>) -> i64 {
+        table.elements().checked_length() as i64
+    }
+
+    #[specialization(guard = !may_have(table, const { Event::Length.mark() }), replaces = list)]
     fn table<'gc>(cx: Cx<'gc>, table: Table<'gc>) -> i64 {
         table::length(cx, table)
     }
 
     #[specialization]
     fn string<'gc>(string: Gc<'gc, Str>) -> i64 {
-        string.len() as i64 }
+        string.len() as i64
+    }
 
     #[specialization(guard = overload.applies_to(value), stale = overload.is_stale(), limit = 2)]
-    fn metamethod<'gc>(cx: Cx<'gc>, value: Value<'gc>, #[cached(Overload::of(cx, value, Event::Length)?)] overload: Overload<'gc>) -> Call<'gc> {
+    fn metamethod<'gc>(
+        cx: Cx<'gc>,
+        value: Value<'gc>,
+        #[cached(Overload::of(cx, value, Event::Length)?)] overload: Overload<'gc>,
+    ) -> Call<'gc> {
         Call::new(overload.function).with(value).with(value)
     }
 

@@ -180,8 +180,10 @@ impl Escape<'_> {
             }
             Op::Load(access) => {
                 let (_, contents) = find(assembler, inputs[0])?;
-                let access = at_constant_offset(assembler, access, inputs.get(1))?;
-                contents.load(assembler, access, data.ty)
+                match at_constant_offset(assembler, access, inputs.get(1)) {
+                    Some(access) => contents.load(assembler, access, data.ty),
+                    None => contents.choose(assembler, access, data.ty, inputs[1]),
+                }
             }
             Op::Store(access) => {
                 let (name, contents) = find(assembler, inputs[1])?;

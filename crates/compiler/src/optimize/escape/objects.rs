@@ -2,12 +2,17 @@
 
 use std::rc::Rc;
 
-use porcini_graph::{Access, Assembler, Graph, Mutability, Node, Op, Snippet, Type, Values, Width};
+use porcini_graph::{
+    Access, Assembler, Binary, Graph, Location, Mutability, Node, Op, Snippet, Type, Values, Width,
+};
 use porcini_heap::internal::HEADER_BYTES;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 const HEADER_OFFSET: i32 = -(HEADER_BYTES as i32);
+
+/// The most elements that a load chooses among.
+const MAX_CHOICES: usize = 6;
 
 /// An object that is only a list of nodes.
 #[derive(Clone)]
@@ -171,6 +176,40 @@ impl Contents {
             .iter()
             .find(|&&(stored, value)| is_stored_alike((stored, graph[value].ty), (access, ty)));
         found.map(|&(_, value)| value)
+    }
+
+    /// What a load of one of a few elements gives, by a test of its index for each. The program
+    /// reads only what it has written, so the last needs none.
+    pub fn choose(
+        &self,
+        assembler: &mut Assembler,
+        access: Access,
+        ty: Type,
+        index: Node,
+    ) -> Option<Node> {
+        let graph = assembler.graph();
+        let elements = &self.fields
+            [self.fields.partition_point(|(field, _)| field.at.offset < access.at.offset)..];
+        let is_element = |(offset, &(field, value)): (i32, &(Access, Node))| {
+            let wanted = Access { at: Location { offset, ..access.at }, ..access };
+            is_stored_alike((field, graph[value].ty), (wanted, ty))
+                && name_in(graph, value).is_none()
+        };
+        let offsets = (access.at.offset..).step_by(access.at.scale as usize);
+        if elements.len() > MAX_CHOICES || !offsets.zip(elements).all(is_element) {
+            return None;
+        }
+        let (&(_, last), others) = elements.split_last()?;
+        let mut edges = Vec::new();
+        for (position, &(_, value)) in (0..).zip(others) {
+            let position = assembler.int(position);
+            let is_it = assembler.binary(Binary::Eq, index, position);
+            let later = assembler.guard(is_it);
+            edges.extend(assembler.leave_with(&[value]));
+            assembler.enter(later);
+        }
+        edges.extend(assembler.leave_with(&[last]));
+        assembler.merge(edges).first().copied()
     }
 
     /// The contents after a store, unless that is out of bounds or writes only part of a field.
