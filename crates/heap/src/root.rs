@@ -43,6 +43,7 @@ impl Root {
     ///
     /// # Panics
     /// If the handle belongs to another heap.
+    #[inline]
     pub fn get<'gc>(&self, cx: Cx<'gc>) -> Value<'gc> {
         assert!(Rc::ptr_eq(&self.table, &cx.heap.roots), "the handle belongs to another heap");
         // SAFETY: the value is live, and of this heap.

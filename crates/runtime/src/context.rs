@@ -119,7 +119,7 @@ impl<'vm> Scope<'vm> {
         Some(results.map(|results| finish(self.vm.cx(), results.cast().unwrap_or(Values::NONE))))
     }
 
-    #[inline]
+    #[inline(always)]
     fn call_value(
         &mut self,
         callee: Value<'static>,

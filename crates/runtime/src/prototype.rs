@@ -58,9 +58,9 @@ pub(crate) struct Source {
     pub path: Option<Box<Path>>,
 }
 
-#[expect(clippy::large_enum_variant, reason = "most prototypes have bytecode")]
 pub(crate) enum Body<'gc> {
-    Bytecode(Bytecode<'gc>),
+    /// It is boxed so that the native functions of a library, which each context has, are small.
+    Bytecode(Box<Bytecode<'gc>>),
     Native(Native),
     Control(Control),
 }
@@ -278,7 +278,8 @@ unsafe impl Trace for Prototype<'_> {
     }
 
     fn owned_bytes(&self) -> usize {
-        self.bytecode().map_or(0, Trace::owned_bytes) + self.sites.owned_bytes()
+        self.bytecode().map_or(0, |code| size_of_val(code) + code.owned_bytes())
+            + self.sites.owned_bytes()
     }
 }
 

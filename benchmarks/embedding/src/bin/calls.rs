@@ -9,10 +9,10 @@ use porcini::embed::{Engine, Handle, HostObject, Limits, host_methods};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
-const CALLS: i64 = 2_000_000;
-const CONTEXTS: i64 = 300;
-/// The engines take turns this many times, and the best of each counts.
-const ROUNDS: usize = 9;
+const CALLS: i64 = 20_000;
+const CONTEXTS: i64 = 4;
+/// The engines take short turns this many times, and the best of each counts.
+const ROUNDS: usize = 500;
 
 /// What each loop repeats.
 const LOOPS: [(&str, &str); 6] = [

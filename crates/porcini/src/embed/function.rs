@@ -107,7 +107,7 @@ type Returned<'gc> = Result<super::convert::RawList<'gc>, Raised>;
 
 impl<'gc> Rest<'_, 'gc> {
     /// Converts the argument at an index.
-    #[inline]
+    #[inline(always)]
     pub(super) fn hold<A: Argument>(
         self,
         cx: Cx<'gc>,
@@ -120,7 +120,7 @@ impl<'gc> Rest<'_, 'gc> {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn give(maker: Maker<'_>, results: impl ToResults) -> Returned<'_> {
     results.to_results(maker).map_err(|error| Raised(error.raise(maker.0, Subject::None)))
 }
@@ -210,7 +210,7 @@ pub(super) fn enclosed<'gc, C: Any>(
 }
 
 /// Runs the host's code.
-#[inline]
+#[inline(always)]
 pub(super) fn shielded<T>(
     cx: Cx<'_>,
     action: impl FnOnce() -> Result<T, Raised>,

@@ -333,7 +333,7 @@ fn new_stack() -> DefaultStack {
 }
 
 /// The function that a call of any value runs, with its arguments.
-#[inline]
+#[inline(always)]
 pub(super) fn callable<'gc>(
     cx: Cx<'gc>,
     callee: Value<'gc>,

@@ -81,7 +81,7 @@ impl Shared {
         Handle(Arc::new(Slot { index, released: self.released.clone() }))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get<'gc>(&self, cx: Cx<'gc>, handle: &Handle) -> Result<Value<'gc>> {
         match self.roots.borrow().get(handle.0.index) {
             Some(Some(root)) if Arc::ptr_eq(&handle.0.released, &self.released) => Ok(root.get(cx)),

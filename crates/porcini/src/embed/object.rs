@@ -12,7 +12,7 @@ use super::function::{Raised, leaf, shielded};
 use super::{Error, FromGuest, Guest, Handle, HostFunction, Maker, Raw, Result, ToGuest};
 use crate::{
     Cx, Entry, Function, Gc, HeapType, Interop, IntoValue, Outcome, Owned, Root, Runtime, Str,
-    Subject, Symbol, Trace, Value, export,
+    Subject, Symbol, Thrown, Trace, Value, export,
 };
 
 /// A Rust type whose values the guest can use as objects. Derive it.
@@ -47,7 +47,10 @@ pub struct Class<'gc, T> {
     object: PhantomData<T>,
 }
 
-type Getter = Box<dyn for<'gc> Fn(Raw<'gc>) -> Result<Raw<'gc>>>;
+/// Its result fits in registers, so a failure goes in the last parameter.
+type Getter = Box<
+    dyn for<'gc> Fn(&Member<'gc>, Cx<'gc>, Gc<'gc, Hosted<'gc>>, &mut Option<Thrown>) -> Value<'gc>,
+>;
 type Setter = Box<dyn for<'gc> Fn(Raw<'gc>, Raw<'gc>) -> Result<()>>;
 
 #[derive(Trace)]
@@ -73,9 +76,10 @@ impl<'gc, T: HostObject> Class<'gc, T> {
 
     /// Adds a field that the guest can read.
     pub fn getter<V: ToGuest>(&mut self, name: &str, get: impl Fn(&T) -> V + Send + 'static) {
-        self.member(name).getter = Some(Box::new(move |this| {
-            let value = get(&*borrow(this)?);
-            value.to_guest(Maker(this.cx))
+        self.member(name).getter = Some(Box::new(move |member, cx, this, failure| {
+            let maker = Maker(cx);
+            let value = member.run(cx, || maker.make(get(&*borrow(maker.raw(this))?)));
+            value.map_err(|thrown| *failure = Some(thrown)).unwrap_or_default()
         }));
     }
 
@@ -273,13 +277,15 @@ impl<'gc> Member<'gc> {
         object.members.as_ref().all.iter().find(|member| member.name == name)
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(&self, cx: Cx<'gc>, object: Gc<'gc, Hosted<'gc>>) -> crate::Result<Option<Value<'gc>>> {
         let Some(get) = &self.getter else { return Ok(self.method.map(IntoValue::into_value)) };
-        self.run(cx, || get(Maker(cx).raw(object))).map(|raw| Some(raw.value))
+        let mut failure = None;
+        let value = get(self, cx, object, &mut failure);
+        failure.map_or(Ok(Some(value)), Err)
     }
 
-    #[inline]
+    #[inline(always)]
     fn run<T>(&self, cx: Cx<'gc>, accessor: impl FnOnce() -> Result<T>) -> crate::Result<T> {
         let raise = |error: Error| {
             let field = format!("field '{}'", self.name.bytes().escape_ascii());

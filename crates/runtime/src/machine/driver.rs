@@ -3,7 +3,7 @@
 use porcini_heap::{Gc, IntoValue, Value, Values};
 
 use super::Vm;
-use super::frames::{Cursor, Marker};
+use super::frames::{Cursor, Marker, copy_slots};
 use super::tier::TAIL_CALLED;
 use crate::bytecode::Timing;
 use crate::error::Pending;
@@ -76,20 +76,44 @@ impl Vm {
         // SAFETY: the room was just checked.
         unsafe {
             *host.window() = callee;
-            host.window().add(1).copy_from(arguments.as_ptr(), arguments.len());
+            copy_slots(arguments.as_ptr().cast_mut(), host.window().add(1), arguments.len());
         }
         self.host_depth.update(|depth| depth + 1);
         let _call = HostCall(self);
-        let mut step = Step::Call(host, arguments.len());
+        let mut step = match self.enter_directly(host, callee, arguments.len()) {
+            Some(cursor) => self.interpret(cursor),
+            None => Step::Call(host, arguments.len()),
+        };
         loop {
-            match self.settle(step) {
-                // SAFETY: the frame's code is of that set.
-                Step::Run(cursor) => unsafe { (cursor.instruction_set().interpret)(self, cursor) },
-                Step::Finished(results) => return results,
-                _ => unreachable!("the driver stops at nothing else"),
+            if let Step::Finished(results) = step {
+                return results;
             }
-            step = self.after_leave.take().expect("the interpreter leaves with a step");
+            step = match self.settle(step) {
+                Step::Run(cursor) => self.interpret(cursor),
+                finished => finished,
+            };
         }
+    }
+
+    /// Pushes the frame of a call from Rust, in the case that the dispatch loop would do so itself.
+    #[inline(always)]
+    fn enter_directly(&self, host: Cursor, callee: Value<'static>, count: usize) -> Option<Cursor> {
+        let function = callee.cast::<Gc<Function>>()?;
+        let (prototype, is_quiet) = (function.prototype(), !self.heap.poll().is_armed());
+        (is_quiet && !prototype.direct_entry_from.is_null() && prototype.budget.get() > 0).then(
+            || {
+                prototype.budget.update(|left| left - 1);
+                host.enter(function, count)
+            },
+        )
+    }
+
+    /// Runs a frame in its language's interpreter, until that leaves.
+    #[inline(always)]
+    fn interpret(&self, cursor: Cursor) -> Step {
+        // SAFETY: the frame's code is of that set.
+        unsafe { (cursor.instruction_set().interpret)(self, cursor) };
+        self.after_leave.take().expect("the interpreter leaves with a step")
     }
 
     /// Takes steps from inside the dispatch loop of `set`, and gives what that loop runs next.

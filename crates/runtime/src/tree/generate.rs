@@ -106,7 +106,7 @@ pub(super) fn function<'gc>(
         .len()
         .checked_sub(info.signature.variadic.into())
         .expect("a variadic function has a parameter for the rest");
-    let body = Body::Bytecode(code.finish(tree.language.instructions));
+    let body = Body::Bytecode(Box::new(code.finish(tree.language.instructions)));
     Ok((
         Prototype::new(
             tree.cx,

@@ -1,5 +1,6 @@
 //! The `package` module, and `require`.
 
+#[cfg(feature = "command")]
 use std::os::unix::ffi::OsStringExt;
 
 use porcini::{Cx, IntoValue, Object, Permission, Result, Root, Runtime, Tag, Value, Values};
@@ -54,12 +55,14 @@ pub fn open(module: Module<'_>) {
 
 /// The value of an environment variable, in its form for this version of Lua if it has one, and
 /// the name of that form.
+#[cfg(feature = "command")]
 pub fn versioned_variable(name: &str) -> Option<(String, Vec<u8>)> {
     let value = |name: String| std::env::var_os(&name).map(|value| (name, value.into_vec()));
     value(format!("{name}_5_4")).or_else(|| value(name.into()))
 }
 
 /// Sets the search paths from `LUA_PATH` and `LUA_CPATH`, in which `;;` stands for the default.
+#[cfg(feature = "command")]
 pub fn read_environment(cx: Cx<'_>) {
     for (field, variable, default) in
         [("path", "LUA_PATH", LUA_PATH), ("cpath", "LUA_CPATH", C_PATH)]

@@ -3,11 +3,11 @@
 //! In the modules that reach outside, a function stays only if it is listed here, so one that is
 //! added later is denied until someone has thought about it.
 
-use porcini::{Cx, Function, Gc, Permission, Runtime, Str};
+use porcini::{Cx, Function, Gc, IntoValue, Native, Permission, Prototype, Runtime, Str};
 
-use super::define::{Module, captured, native};
+use super::define::{Module, captured};
 use super::package;
-use crate::table;
+use crate::{LUA, table};
 
 /// A module, the functions in it that need no permission, and the permission for all others.
 const MODULES: [(&str, &[&str], Permission); 4] = [
@@ -37,16 +37,19 @@ pub fn restrict(globals: Module<'_>) {
     if Permission::ALL.iter().all(|&permission| cx.permits(permission)) {
         return;
     }
+    let refusal = Refusal::new(cx);
     for (name, harmless, usual) in MODULES {
         let module = globals.inner(name);
         for function in functions(module).filter(|function| !harmless.contains(function)) {
-            require(module, function, exception(name, function).unwrap_or(usual));
+            refusal.require(module, function, exception(name, function).unwrap_or(usual));
         }
     }
-    ["dofile", "loadfile"].into_iter().for_each(|name| require(globals, name, Permission::Files));
+    ["dofile", "loadfile"]
+        .into_iter()
+        .for_each(|name| refusal.require(globals, name, Permission::Files));
     let preload = package::preload(cx);
     for module in functions(preload).filter(|&module| module != "polyglot") {
-        require(preload, module, Permission::NativeCode);
+        refusal.require(preload, module, Permission::NativeCode);
     }
 }
 
@@ -59,14 +62,26 @@ fn functions(module: Module<'_>) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Unless a permission is granted, replaces a function with one that says so.
-fn require(module: Module<'_>, name: &str, permission: Permission) {
-    let cx: Cx = module.cx;
-    if !cx.permits(permission) {
-        let message = Str::new(cx, format!("'{name}' is denied: no permission for {permission}"));
-        let refuse = porcini::Native::Leaf(|cx, arguments| {
+/// The code of the functions that stand in for denied ones. Each captures its message.
+#[derive(Clone, Copy)]
+struct Refusal<'gc>(Gc<'gc, Prototype<'gc>>);
+
+impl<'gc> Refusal<'gc> {
+    fn new(cx: Cx<'gc>) -> Self {
+        let refuse = Native::Leaf(|cx, arguments| {
             Err(cx.fault(captured::<Gc<Str>>(cx, arguments, 0).bytes()))
         });
-        module.set(name, native(cx, name, refuse, &[porcini::IntoValue::into_value(message)]));
+        Self(Prototype::native(cx, &LUA, "?", 1, refuse))
+    }
+
+    /// Unless a permission is granted, replaces a function with one that says so.
+    fn require(self, module: Module<'gc>, name: &str, permission: Permission) {
+        if !module.cx.permits(permission) {
+            let message = format!("'{name}' is denied: no permission for {permission}");
+            module.set(
+                name,
+                Function::new(module.cx, self.0, &[Str::new(module.cx, message).into_value()]),
+            );
+        }
     }
 }

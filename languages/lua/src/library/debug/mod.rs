@@ -9,6 +9,7 @@ mod variables;
 use porcini::{Error, Gc, IntoValue, Object, Result, Root, Runtime, Value, Values};
 
 pub use levels::{callee_name, is_stripped};
+#[cfg(feature = "command")]
 pub use traceback::describe_stack;
 
 use super::arguments::{Args, Invocation};
