@@ -103,3 +103,21 @@ fn a_chunk_can_have_an_environment_of_its_own() -> Result<()> {
     assert_eq!((lua.get(&environment, "y")?, lua.global::<Option<i64>>("y")?), (3, None));
     Ok(())
 }
+
+#[test]
+#[cfg(feature = "tools")]
+fn the_host_attaches_tools() -> Result<()> {
+    let (folder, mut lua) = (tempfile::TempDir::new().unwrap(), lua());
+    let report = folder.path().join("report.lcov");
+    lua.start_tools(&porcini::ToolOptions {
+        coverage_output: Some(report.clone()),
+        ..Default::default()
+    })?;
+    let script = folder.path().join("a.lua");
+    std::fs::write(&script, "for i = 1, 3 do\n x = i\nend").unwrap();
+    lua.run::<()>(&Source::read(script).unwrap())?;
+    drop(lua);
+    let report = std::fs::read_to_string(report).unwrap();
+    assert!(report.contains("DA:2,3\n"), "{report}");
+    Ok(())
+}

@@ -70,7 +70,12 @@ impl Engine {
             super::collection::set_up(cx);
             Shared::install(cx, self.language)
         });
-        Context { guest: Guest::new(scope, shared, true), owner }
+        Context {
+            guest: Guest::new(scope, shared, true),
+            #[cfg(feature = "tools")]
+            tools: None,
+            owner,
+        }
     }
 }
 
@@ -79,6 +84,8 @@ impl Engine {
 /// Dropping it runs the guest's finalizers, within the limits, and frees all that it holds.
 pub struct Context {
     guest: Guest<[(); 0]>,
+    #[cfg(feature = "tools")]
+    tools: Option<crate::Tools>,
     owner: crate::Context,
 }
 
@@ -113,6 +120,32 @@ impl Context {
     }
 }
 
+#[cfg(feature = "tools")]
+impl Context {
+    /// Starts the debugger, profilers or coverage, as the options of the same names do. Any that
+    /// were running are finished first.
+    pub fn start_tools(&mut self, options: &crate::ToolOptions) -> super::Result<()> {
+        self.finish_tools()?;
+        let mut tools = crate::Tools::prepare(options).map_err(tool_failure)?;
+        self.enter(|guest| {
+            tools.start(&mut guest.scope);
+            Ok(())
+        })?;
+        self.tools = Some(tools);
+        Ok(())
+    }
+
+    /// Writes the tools' reports. Dropping the context does so too.
+    pub fn finish_tools(&mut self) -> super::Result<()> {
+        self.tools.take().map_or(Ok(()), |tools| tools.finish(0).map_err(tool_failure))
+    }
+}
+
+#[cfg(feature = "tools")]
+fn tool_failure(message: String) -> super::Error {
+    super::Error::new(super::ErrorKind::Io, message)
+}
+
 impl Deref for Context {
     type Target = Guest;
 
@@ -135,6 +168,8 @@ impl Drop for Context {
             // No one is left to tell of a failure.
             let _ = self.enter(|guest| guest.attempt(|scope| scope.finalize_everything()));
             let _ = self.guest.scope.flush();
+            #[cfg(feature = "tools")]
+            let _ = self.finish_tools();
         }
     }
 }

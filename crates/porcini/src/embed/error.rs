@@ -45,7 +45,7 @@ pub enum ErrorKind {
     Exit(u8),
     /// A host function panicked.
     Panic,
-    /// Standard output could not be written.
+    /// Standard output, or a tool's report, could not be written.
     Io,
 }
 

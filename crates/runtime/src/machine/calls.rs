@@ -38,10 +38,7 @@ pub unsafe fn control<const OPCODE: u16>(
             let _ = vm.fail(Pending::Filtered(vm.cx().root(cursor.operand(0))));
             vm.throw_from(cursor)
         }
-        RETURN_TO_MARKER => {
-            // SAFETY: a marker's call has its result in the first slot.
-            vm.proceed(Step::Deliver(cursor.skip(-1), unsafe { *cursor.frame }), set)
-        }
+        RETURN_TO_MARKER => vm.return_to_marker(cursor, set),
         CALL..SPREAD_CALL => {
             let copied = usize::from((OPCODE - CALL) % 4);
             let count = usize::from(cursor.instruction().count.get());

@@ -113,7 +113,29 @@ impl Vm {
     fn interpret(&self, cursor: Cursor) -> Step {
         // SAFETY: the frame's code is of that set.
         unsafe { (cursor.instruction_set().interpret)(self, cursor) };
-        self.after_leave.take().expect("the interpreter leaves with a step")
+        match self.after_leave.get() {
+            // SAFETY: `return_to_marker` has just written it.
+            None => Step::Finished(Ok(unsafe { *self.transfer() })),
+            Some(step) => {
+                self.after_leave.set(None);
+                step
+            }
+        }
+    }
+
+    /// A return to Rust leaves its results in the transfer area: loading a whole step from the
+    /// stores that have just made it would stall.
+    #[inline(never)]
+    pub(super) fn return_to_marker(&self, cursor: Cursor, set: &'static InstructionSet) -> Cursor {
+        let waiting = cursor.skip(-1);
+        // SAFETY: a marker's call has its result in the first slot.
+        unsafe {
+            if waiting.marker() != Some(Marker::Host) {
+                return self.proceed(Step::Deliver(waiting, *cursor.frame), set);
+            }
+            copy_slots(cursor.frame, self.transfer(), 1);
+        }
+        Cursor { pc: &self.leave, frame: std::ptr::null_mut() }
     }
 
     /// Takes steps from inside the dispatch loop of `set`, and gives what that loop runs next.
