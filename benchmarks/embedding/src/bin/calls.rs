@@ -84,14 +84,17 @@ fn main() -> Result {
     }
 
     let code = "function(a, b) return a + b end";
-    let (our_add, their_add): (Handle, mlua::Function) =
-        (ours.eval(code)?, theirs.load(code).eval()?);
-    compare(
-        "host calls guest",
-        CALLS,
-        || Ok((0..CALLS).try_fold(0, |sum, _| ours.call(&our_add, (sum, 1)))?),
-        || Ok((0..CALLS).try_fold(0, |sum, _| their_add.call((sum, 1)))?),
-    )?;
+    let their_add: mlua::Function = theirs.load(code).eval()?;
+    let unlimited = Engine::new(&porcini_lua::LUA).context();
+    for (name, mut ours) in [("host calls guest", ours), ("the same, with no limits", unlimited)] {
+        let our_add: Handle = ours.eval(code)?;
+        compare(
+            name,
+            CALLS,
+            || Ok((0..CALLS).try_fold(0, |sum, _| ours.call(&our_add, (sum, 1)))?),
+            || Ok((0..CALLS).try_fold(0, |sum, _| their_add.call((sum, 1)))?),
+        )?;
+    }
     compare(
         "a context is made and dropped",
         CONTEXTS,

@@ -6,8 +6,8 @@
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
-use std::time::Duration;
+use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::{Duration, Instant};
 
 use crate::{Interrupter, Limit};
 
@@ -16,6 +16,7 @@ const NEVER: u64 = u64::MAX;
 /// The longest that the thread sleeps, and so outlives the last run.
 const LONGEST_SLEEP: Duration = Duration::from_millis(100);
 
+static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
 static WATCH: Mutex<Watch> = Mutex::new(Watch { clocks: Vec::new(), has_thread: false });
 static CHANGED: Condvar = Condvar::new();
 
@@ -24,7 +25,7 @@ struct Watch {
     has_thread: bool,
 }
 
-/// Times are those of [`clock`].
+/// Times are nanoseconds since [`EPOCH`].
 struct Clock {
     deadline: AtomicU64,
     /// The thread will look at the deadline by this time. [`NEVER`] if it is not on the list.
@@ -51,7 +52,7 @@ impl Alarm {
 
     #[inline]
     pub fn set(&self, time: Duration) {
-        let deadline = clock::now_or_soon().saturating_add(nanoseconds(time));
+        let deadline = nanoseconds(EPOCH.elapsed()).saturating_add(nanoseconds(time));
         self.0.deadline.store(deadline.min(NEVER - 1), SeqCst);
         if deadline < self.0.next_look.load(SeqCst) {
             self.alert();
@@ -90,7 +91,7 @@ impl Alarm {
 fn keep_watch() {
     let mut watch = lock();
     while !watch.clocks.is_empty() {
-        let now = clock::now();
+        let now = nanoseconds(EPOCH.elapsed());
         let mut wake = now + nanoseconds(LONGEST_SLEEP);
         watch.clocks.retain(|clock| {
             let next_look = clock.upgrade().and_then(|clock| clock.look(now));
@@ -117,41 +118,4 @@ impl Clock {
         self.next_look.store(deadline, SeqCst);
         (deadline != NEVER).then_some(deadline)
     }
-}
-
-/// Nanoseconds since some moment. A precise reading would be a third of the cost of a short run.
-#[cfg(target_os = "linux")]
-mod clock {
-    use std::sync::LazyLock;
-
-    use rustix::time::{ClockId, Timespec, clock_getres, clock_gettime};
-
-    fn nanoseconds(time: Timespec) -> u64 {
-        time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
-    }
-
-    pub fn now() -> u64 {
-        nanoseconds(clock_gettime(ClockId::Monotonic))
-    }
-
-    /// The end of the kernel's present tick, which lasts a few milliseconds.
-    #[inline]
-    pub fn now_or_soon() -> u64 {
-        static TICK: LazyLock<u64> =
-            LazyLock::new(|| nanoseconds(clock_getres(ClockId::MonotonicCoarse)));
-        nanoseconds(clock_gettime(ClockId::MonotonicCoarse)) + *TICK
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-mod clock {
-    use std::sync::LazyLock;
-    use std::time::Instant;
-
-    pub fn now() -> u64 {
-        static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
-        super::nanoseconds(EPOCH.elapsed())
-    }
-
-    pub use now as now_or_soon;
 }
