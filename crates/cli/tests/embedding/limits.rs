@@ -172,3 +172,12 @@ fn the_host_decides_when_to_collect() -> Result<()> {
     assert!(lua.collect_within(Duration::from_secs(60))? && lua.used_memory() < before / 4);
     Ok(())
 }
+
+#[test]
+fn reloading_compiled_code_collects_the_old() -> Result<()> {
+    let mut lua = Engine::new(&LUA).configure(|options| options.stress.compile = true).context();
+    let plugin = format!("for i = 1, 3 do end -- {}", "x".repeat(100_000));
+    (0..300).try_for_each(|_| lua.exec(&plugin))?;
+    assert!(lua.used_memory() < 12 << 20, "{}", lua.used_memory());
+    Ok(())
+}

@@ -175,7 +175,9 @@ impl Collector {
         if self.is_pressed() {
             return Some(Collection::Full);
         }
-        if !self.automatic || self.overflow.is_empty() && self.charged < self.nursery.len() {
+        // The minor collections that come before compilations may keep the nursery from ever filling.
+        let has_room = self.overflow.is_empty() && self.charged < self.nursery.len();
+        if !self.automatic || has_room && self.old_bytes() <= self.next_full_at {
             return None;
         }
         // A program may wait for a finalizer or a weak reference while it promotes nothing.
