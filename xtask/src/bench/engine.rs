@@ -20,6 +20,10 @@ pub struct Selection {
     /// The columns, in order; ratios are against the first [default: all that are found]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     engines: Vec<Kind>,
+
+    /// Add a column for Porcini with this option, such as --with=--coverage (may be repeated)
+    #[arg(long = "with", value_name = "OPTION")]
+    variants: Vec<String>,
 }
 
 impl Selection {
@@ -37,10 +41,13 @@ impl Selection {
                 Some(path) => executable(path)?,
                 None => crate::build_porcini(crate::Profile::Release)?,
             };
-            available.extend([Kind::Porcini, Kind::NoJit].map(|kind| Engine {
+            let variants = self.variants.iter().map(|option| (Kind::Porcini, Some(&**option)));
+            let usual = [(Kind::Porcini, None), (Kind::NoJit, Some("--no-jit"))];
+            available.extend(usual.into_iter().chain(variants).map(|(kind, option)| Engine {
                 kind,
-                label: kind.name().to_owned(),
+                label: option.map_or("Porcini".into(), |option| format!("Porcini {option}")),
                 path: path.clone(),
+                option: option.map(String::from),
             }));
         }
 
@@ -80,15 +87,14 @@ pub struct Engine {
     kind: Kind,
     /// Absolute, since programs run in their own folder.
     path: PathBuf,
+    option: Option<String>,
 }
 
 impl Engine {
     /// A command that lacks only the program and its arguments.
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.path);
-        if self.kind == Kind::NoJit {
-            command.arg("--no-jit");
-        }
+        command.args(&self.option);
         command
     }
 
@@ -108,7 +114,7 @@ impl Engine {
             ["LuaJIT", _] => Kind::Luajit,
             _ => bail!("`{} -v` names neither Lua 5.4 nor LuaJIT", path.display()),
         };
-        Ok(Self { label: words.join(" "), kind, path })
+        Ok(Self { label: words.join(" "), kind, path, option: None })
     }
 }
 
