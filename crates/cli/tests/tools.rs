@@ -96,6 +96,15 @@ fn the_sampler_finds_a_loop_that_is_inlined_in_another_language() {
 }
 
 #[test]
+fn the_sampler_shows_native_functions() {
+    let folder = Folder::new();
+    let code = "local text = ('a'):rep(1e5) repeat text:match('%d') text:gsub('a', 'b') until os.clock() > 0.4";
+    folder.run(&["--cpusampler-output=s.json", "lua", "-e", code]);
+    let top = &folder.json("s.json")["functions"][0];
+    assert_eq!((&top["name"], &top["nativeMs"]), (&json!("string.gsub"), &top["selfMs"]));
+}
+
+#[test]
 fn guest_text_stays_text() {
     let folder = Folder::new();
     let code = r#"local t = { ["<i>;\27"] = function() repeat local _ = {} until os.clock() > 0.1 end }

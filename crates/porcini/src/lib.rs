@@ -42,7 +42,7 @@ pub use porcini_runtime::{
 pub use porcini_runtime::{
     Allocation, AllocationBinding, AllocationListener, AllocationReporter, AllocationSite, Binding,
     Counter, Entered, Event, EventKind, Filter, Local, LocalKind, Location, Named, Probe, Size,
-    SourceTag, Stack, Thread, Tool, Unwind,
+    SourceTag, Stack, Tally, Thread, Tool, Unwind,
 };
 pub use porcini_runtime::{Limit, Limits, Modules, Permission, running};
 

@@ -156,6 +156,7 @@ impl Vm {
                 if self.instruments.has_tools.get() {
                     self.note_culprit(function.take());
                     yielded = self.tell_of_switch(caller, EventKind::Yield, yielded)?;
+                    self.note_stops(caller, 1);
                 }
                 let resumer = self.suspend(caller, Status::Suspended, Value::NIL, function);
                 return Ok(Step::Deliver(resumer, yielded));
@@ -208,6 +209,7 @@ impl Vm {
         (state.frames.top, state.frames.compiled) = (None, None);
         let top = Cursor { pc, frame: marker.frame.wrapping_add(top) };
         if is_closing {
+            self.note_stops(top, -1);
             return Ok(Step::ending(
                 top,
                 Err(self.fail(Pending::Unwinding(cx.root(std::mem::take(&mut state.value))))),
@@ -215,6 +217,7 @@ impl Vm {
         }
         if self.instruments.has_tools.get() {
             drop(state);
+            self.note_stops(top, -1);
             return Ok(Step::ending(top, self.tell_of_switch(top, EventKind::Resume, passed)));
         }
         Ok(Step::Deliver(top, passed))
@@ -299,6 +302,7 @@ impl Vm {
     }
 
     pub(crate) fn fail_coroutine(&self, top: Cursor, error: Root) -> Step {
+        self.note_stops(top, 1);
         let resumer = self.suspend(top, Status::Failed, error.get(self.cx()), None);
         Step::ending(resumer, Err(self.fail(Pending::Raised(error))))
     }

@@ -32,7 +32,7 @@ pub use interop::{Entry, Interop, polyglot, unsupported};
 
 pub use instrument::{
     Allocation, AllocationBinding, AllocationListener, AllocationReporter, AllocationSite, Binding,
-    Counter, Event, EventKind, Filter, Location, Probe, Size, SourceTag, Tool,
+    Counter, Event, EventKind, Filter, Location, Probe, Size, SourceTag, Tally, Tool,
 };
 pub use language::{InstructionSet, Language, Named, show};
 pub use library::{Dispatch, Library};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use porcini_heap::Cx;
-use porcini_runtime::{Counter, Filter, Location, Probe, Scope, SourceTag, Tool};
+use porcini_runtime::{Filter, Location, Probe, Scope, SourceTag, Tally, Tool};
 
 use crate::functions::FunctionInfo;
 
@@ -16,12 +16,12 @@ pub struct Counts {
     offered: RefCell<Option<(Rc<FunctionInfo>, usize, usize)>>,
 }
 
-/// Each statement and branch has its line. A source that is loaded again shares its counters.
+/// Each statement and branch has its line. A source that is loaded again shares its tallies.
 #[derive(Default)]
 pub struct FunctionCounts {
-    pub calls: Counter,
-    pub statements: Vec<(u32, Counter)>,
-    pub branches: Vec<(u32, [Counter; 2])>,
+    pub calls: Tally,
+    pub statements: Vec<(u32, Tally)>,
+    pub branches: Vec<(u32, Tally)>,
 }
 
 impl Counts {
@@ -38,12 +38,12 @@ impl Counts {
     }
 }
 
-/// The counters of the next location of a list, which are those of an earlier load if it had one there.
-fn next<T: Clone + Default>(list: &mut Vec<(u32, T)>, position: &mut usize, line: u32) -> T {
+/// The tally of the next location of a list, which is that of an earlier load if it had one there.
+fn next(list: &mut Vec<(u32, Tally)>, position: &mut usize, line: u32) -> Tally {
     *position += 1;
     match list.get(*position - 1) {
-        Some((earlier, counters)) if *earlier == line => counters.clone(),
-        _ => list.push_mut((line, T::default())).1.clone(),
+        Some((earlier, tally)) if *earlier == line => tally.clone(),
+        _ => list.push_mut((line, Tally::default())).1.clone(),
     }
 }
 
@@ -53,17 +53,15 @@ impl Tool for Counts {
         if location.tag == SourceTag::Function {
             let (function, ..) =
                 offered.insert((Rc::new(FunctionInfo::of(&location.prototype)), 0, 0));
-            return Some(Probe::Count(
+            return Some(Probe::Tally(
                 functions.entry(function.clone()).or_default().calls.clone(),
             ));
         }
         let (function, statements, branches) = offered.as_mut()?;
         let counts = functions.get_mut(function)?;
         Some(match location.tag {
-            SourceTag::Branch => {
-                Probe::CountOutcomes(next(&mut counts.branches, branches, location.line))
-            }
-            _ => Probe::Count(next(&mut counts.statements, statements, location.line)),
+            SourceTag::Branch => Probe::Tally(next(&mut counts.branches, branches, location.line)),
+            _ => Probe::Tally(next(&mut counts.statements, statements, location.line)),
         })
     }
 }
@@ -72,9 +70,9 @@ impl FunctionCounts {
     /// For each line with statements, how often they have run: combined from those of each.
     pub fn by_line(&self, combine: fn(u64, u64) -> u64) -> BTreeMap<u32, u64> {
         let mut lines = BTreeMap::new();
-        for (line, counter) in &self.statements {
+        for (line, tally) in &self.statements {
             let count = lines.entry(*line).or_default();
-            *count = combine(*count, counter.get() as u64);
+            *count = combine(*count, tally.entries());
         }
         lines
     }

@@ -67,13 +67,12 @@ fn files(counts: &Counts) -> BTreeMap<PathBuf, File> {
         let file = loaded.entry(path.as_os_str()).or_default();
         file.name.clone_from(&function.source);
         *file.functions.entry((function.line.max(1), function.name.clone())).or_default() +=
-            counts.calls.get() as u64;
+            counts.calls.entries();
         for (line, count) in counts.by_line(u64::max) {
             file.lines.entry(line).and_modify(|most| *most = count.max(*most)).or_insert(count);
         }
-        for (line, outcomes) in &counts.branches {
-            let outcomes = outcomes.each_ref().map(|counter| counter.get() as u64);
-            file.branches.entry(*line).or_default().push(outcomes);
+        for (line, tally) in &counts.branches {
+            file.branches.entry(*line).or_default().push(tally.outcomes());
         }
     }
     let mut files = BTreeMap::<_, File>::new();

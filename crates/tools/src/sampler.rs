@@ -56,17 +56,33 @@ struct Node {
     parent: Option<usize>,
     function: usize,
     line: u32,
-    /// The microseconds in which it was the top, and those of them in compiled code.
-    own: u64,
-    compiled: u64,
+    /// Its time as the top frame.
+    own: Tiers,
 }
 
 /// The microseconds of a function or a line.
 #[derive(Clone, Copy, Default)]
 struct Times {
-    own: u64,
-    compiled: u64,
+    own: Tiers,
     total: u64,
+}
+
+/// Microseconds in the interpreter, in compiled code, and in native functions.
+#[derive(Clone, Copy, Default)]
+struct Tiers([u64; 3]);
+
+impl Tiers {
+    fn sum(self) -> u64 {
+        self.0.iter().sum()
+    }
+
+    fn plus(self, more: Self) -> Self {
+        Self(std::array::from_fn(|tier| self.0[tier] + more.0[tier]))
+    }
+
+    fn shares(self) -> [String; 3] {
+        self.0.map(|time| percent(time, self.sum()))
+    }
 }
 
 pub fn start(scope: &mut Scope<'_>) -> Report {
@@ -107,14 +123,15 @@ impl Tool for Sampler {
             let (function, line) = (profile.function(cx, frame), frame.line().unwrap_or(0));
             let line = if profile.functions[function].source.is_empty() { 0 } else { line };
             top = Some(*profile.children.entry((top, function, line)).or_insert_with(|| {
-                profile.nodes.push(Node { parent: top, function, line, own: 0, compiled: 0 });
+                profile.nodes.push(Node { parent: top, function, line, own: Tiers::default() });
                 profile.nodes.len() - 1
             }));
         }
         if let Some(top) = top {
             let time = u32::try_from(time).unwrap_or(u32::MAX);
-            profile.nodes[top].own += u64::from(time);
-            profile.nodes[top].compiled += u64::from(time) * u64::from(frames[0].is_compiled);
+            let is_native = frames[0].function.prototype().bytecode().is_none();
+            let tier = if is_native { 2 } else { frames[0].is_compiled.into() };
+            profile.nodes[top].own.0[tier] += u64::from(time);
             profile.samples.push((top as u32, time));
         }
     }
@@ -126,10 +143,9 @@ fn milliseconds(microseconds: u64) -> f64 {
 
 impl Times {
     fn json(self) -> Value {
-        let Self { own, compiled, total } = self;
-        let [own, interpreted, compiled, total] =
-            [own, own - compiled, compiled, total].map(milliseconds);
-        json!({ "selfMs": own, "interpretedMs": interpreted, "compiledMs": compiled, "totalMs": total })
+        let [interpreted, compiled, native] = self.own.0.map(milliseconds);
+        let [own, total] = [self.own.sum(), self.total].map(milliseconds);
+        json!({ "selfMs": own, "interpretedMs": interpreted, "compiledMs": compiled, "nativeMs": native, "totalMs": total })
     }
 }
 
@@ -154,7 +170,7 @@ impl Profile {
     }
 
     fn tops(&self) -> impl Iterator<Item = &Node> {
-        self.nodes.iter().filter(|node| node.own > 0)
+        self.nodes.iter().filter(|node| node.own.sum() > 0)
     }
 
     /// The times of each function with a line, longest first. Recursion counts once in a total.
@@ -163,15 +179,15 @@ impl Profile {
             (BTreeMap::<_, Times>::new(), |node: &Node| (node.function, line_of(node)));
         for top in self.tops() {
             let own = times.entry(key(top)).or_default();
-            (own.own, own.compiled) = (own.own + top.own, own.compiled + top.compiled);
+            own.own = own.own.plus(top.own);
             let keys: FxHashSet<_> = self.chain(top).map(key).collect();
-            keys.into_iter().for_each(|key| times.entry(key).or_default().total += top.own);
+            keys.into_iter().for_each(|key| times.entry(key).or_default().total += top.own.sum());
         }
         let mut times: Vec<_> = times
             .into_iter()
             .map(|((function, line), times)| (&self.functions[function], line, times))
             .collect();
-        times.sort_by_key(|(.., times)| Reverse((times.own, times.total)));
+        times.sort_by_key(|(.., times)| Reverse((times.own.sum(), times.total)));
         times
     }
 
@@ -180,9 +196,8 @@ impl Profile {
     }
 
     fn whole(&self) -> Times {
-        let (own, compiled) =
-            self.tops().fold((0, 0), |sum, it| (sum.0 + it.own, sum.1 + it.compiled));
-        Times { own, compiled, total: own }
+        let own = self.tops().fold(Tiers::default(), |sum, top| sum.plus(top.own));
+        Times { own, total: own.sum() }
     }
 
     fn tables(&self) -> String {
@@ -192,9 +207,9 @@ impl Profile {
                 |time| format!("{:.0} ms {:>6}", milliseconds(time), percent(time, whole.total));
             let rows = rows.into_iter().map(|(function, line, times)| {
                 [
-                    time(times.own),
+                    time(times.own.sum()),
                     time(times.total),
-                    percent(times.compiled, times.own),
+                    percent(times.own.0[1], times.own.sum()),
                     function.name.clone(),
                     function.place(line),
                 ]
@@ -206,11 +221,11 @@ impl Profile {
                 TOP_ROWS,
             )
         };
+        let [interpreted, compiled, native] = whole.own.shares();
         let title = format!(
-            "Time by function: {:.0} ms in {} samples, {} compiled",
+            "Time by function: {:.0} ms in {} samples; {interpreted} interpreted, {compiled} compiled, {native} native",
             milliseconds(whole.total),
             self.samples.len(),
-            percent(whole.compiled, whole.total)
         );
         table(&title, self.by_function()) + &table("Time by line", self.times(|node| node.line))
     }
@@ -233,7 +248,7 @@ impl Profile {
             let mut frames: Vec<_> =
                 self.chain(top).map(|it| self.functions[it.function].label()).collect();
             frames.reverse();
-            (frames, top.own)
+            (frames, top.own.sum())
         });
         text::flame_graph("Time", "µs", stacks)
     }

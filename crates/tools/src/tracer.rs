@@ -12,7 +12,7 @@ pub fn report(counts: &Counts, format: &str) -> Vec<u8> {
     let mut functions: Vec<_> = (all.iter())
         .map(|(function, counts)| {
             let lines = counts.by_line(u64::saturating_add);
-            (function, counts.calls.get() as u64, lines.values().sum::<u64>(), lines)
+            (function, counts.calls.entries(), lines.values().sum::<u64>(), lines)
         })
         .filter(|&(_, calls, statements, _)| calls + statements > 0)
         .collect();

@@ -41,7 +41,7 @@ impl Evaluator<'_> {
                     let inputs = [count as u64, value as u64].map(|it| self.assembler.int(it));
                     self.inline(sequences::set_count::twin, &inputs)?;
                 }
-                Inline::Leave | Inline::CountOutcome(_) => {}
+                Inline::Leave | Inline::CountOutcome(..) => {}
             }
         }
         frame.probed = Some(index);
@@ -56,8 +56,10 @@ impl Evaluator<'_> {
         truth: bool,
     ) -> Result {
         for probe in bytecode(frame.prototype).inline_probes(index) {
-            if let Inline::CountOutcome(counts) = probe {
-                self.add_to(counts[usize::from(truth)], 1)?;
+            if let Inline::CountOutcome(outcome, count) = probe
+                && outcome == truth
+            {
+                self.add_to(count, 1)?;
             }
         }
         Ok(())

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use porcini::{
     Counter, Cx, Event, EventKind, Filter, Gc, LocalKind, Location, Options, Probe, Prototype,
-    Result, Scope, SourceTag, Stress, Thread, Tool, Unwind, Value,
+    Result, Scope, SourceTag, Stress, Tally, Thread, Tool, Unwind, Value,
 };
 
 use crate::toy::{HAS_COMPILER, OTHER_LANGUAGE, modes, run, show};
@@ -241,4 +241,53 @@ fn counting_stays_compiled_and_leaves_no_trace_once_detached() {
     };
     assert_eq!(code_bytes(true, true), code_bytes(false, false));
     assert!(!HAS_COMPILER || code_bytes(true, false) > code_bytes(false, false));
+}
+
+/// Gives each location a tally, or else a counter.
+#[derive(Default)]
+struct Measuring {
+    is_tallying: bool,
+    locations: RefCell<Vec<(Tally, Counter, bool)>>,
+}
+
+impl Tool for Measuring {
+    fn probe<'gc>(&self, _: Cx<'gc>, location: &Location<'gc>) -> Option<Probe> {
+        let new = (Tally::default(), Counter::default(), location.tag == SourceTag::Branch);
+        let (tally, counter, _) = self.locations.borrow_mut().push_mut(new).clone();
+        Some(match location.tag {
+            _ if self.is_tallying => Probe::Tally(tally),
+            SourceTag::Branch => Probe::CountOutcome(true, counter),
+            _ => Probe::Count(counter),
+        })
+    }
+}
+
+#[test]
+fn tallies_equal_counters_through_errors_and_abandoned_coroutines() {
+    let program = "(let late (fn (a) (if (< 90 a) (throw a)) (< 50 a)))
+        (let work (fn (n) (let m (add-call n (fn (a) (if (< 70 a) (yield 1)) 1)))
+            (if (or (< late n) (< 20 n)) (return 1))
+            (while (< m 9) (set m (+ m 1)) (if (< 6 m) (break)))
+            (tail late m)))
+        (for k 100 (let i k)
+            (let co (coroutine (fn () (finally (work i) error (late 0)) (late i))))
+            (try (do (resume co) (if (< 80 i) (resume co) (if (< 75 i) (close co)))) error (late 1)))";
+    for options in modes() {
+        let mut context = porcini::context(options);
+        let tools = [false, true]
+            .map(|is_tallying| Rc::new(Measuring { is_tallying, ..Default::default() }));
+        let tags = [SourceTag::Function, SourceTag::Expression, SourceTag::Call, SourceTag::Branch];
+        context.run(|scope| {
+            tools.each_ref().map(|tool| scope.attach(Filter::of(&tags), tool.clone()))
+        });
+        assert_eq!(run(&mut context, program), "nil");
+        let [counted, tallied] = tools.map(|tool| tool.locations.take());
+        let counted: Vec<u64> =
+            counted.iter().map(|(_, counter, _)| counter.get() as u64).collect();
+        let read = |(tally, _, is_branch): &(Tally, Counter, bool)| {
+            if *is_branch { tally.outcomes()[1] } else { tally.entries() }
+        };
+        assert_eq!(tallied.iter().map(read).collect::<Vec<_>>(), counted);
+        assert!(counted.iter().collect::<std::collections::HashSet<_>>().len() > 8);
+    }
 }

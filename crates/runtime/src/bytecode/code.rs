@@ -160,6 +160,10 @@ impl<'gc> Bytecode<'gc> {
         self.line(self.instructions().len() - 1)
     }
 
+    pub(crate) fn handler_starts(&self) -> impl Iterator<Item = usize> {
+        self.handlers.iter().map(|handler| handler.start)
+    }
+
     /// The handlers that cover an instruction, innermost first.
     pub(crate) fn handlers_at(&self, index: usize) -> impl Iterator<Item = Handler> {
         let handler = |number: u16| self.handlers.get(usize::from(number)).copied();
@@ -272,6 +276,11 @@ impl<'gc> Decoded<'gc> {
                 fixed.iter().copied().chain(variadic.clone().map(Operand::Register)).collect()
             }
         }
+    }
+
+    /// Whether the instruction with this index is its continuation.
+    pub(crate) fn skips(&self, index: usize) -> bool {
+        matches!(*self, Decoded::Operation { next, .. } if next > index)
     }
 
     /// Where it may jump, other than to the next instruction.

@@ -76,6 +76,13 @@ impl<'gc> Notes<'gc> {
         begun.filter(move |local| index < local.end as usize)
     }
 
+    /// For each instruction, whether it is in an implicit node.
+    pub fn hidden_instructions(&self) -> Vec<bool> {
+        let mut is_hidden = vec![false; self.origins.len()];
+        self.hidden.iter().for_each(|range| is_hidden[range.clone()].fill(true));
+        is_hidden
+    }
+
     pub fn bytes(&self) -> usize {
         size_of_val(&*self.origins)
             + size_of_val(&*self.tagged)

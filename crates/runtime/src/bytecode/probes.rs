@@ -7,7 +7,7 @@ use std::cell::{Cell, Ref, RefCell};
 use std::rc::Rc;
 
 use super::{Bytecode, FIRST_OPERATION, HANDLERS_PER_OPERATION, opcode};
-use crate::instrument::{Attached, Place};
+use crate::instrument::{Attached, FlowOwner, Place};
 use crate::{Probe, SourceTag};
 
 /// A function whose listeners have run this often stays in the interpreter while it has them.
@@ -17,6 +17,7 @@ const MAX_DEPARTURES: u32 = 2000;
 pub(crate) struct Probes {
     /// One for each instruction, or none at all.
     sites: RefCell<Vec<ProbeSite>>,
+    flows: RefCell<Vec<Rc<FlowOwner>>>,
     /// How often the interpreter has served a listener.
     departures: Cell<u32>,
 }
@@ -68,8 +69,8 @@ pub enum Inline {
     Count(usize),
     /// It gives a count a value.
     Set(usize, i64),
-    /// It adds one to the first count if the branch's condition is false, and else to the second.
-    CountOutcome([usize; 2]),
+    /// It adds one to a count if the branch has this outcome.
+    CountOutcome(bool, usize),
 }
 
 impl Installed {
@@ -80,8 +81,8 @@ impl Installed {
             (Timing::Before, Probe::CountDown(count, amount)) => {
                 Inline::CountDown(count.address(), (*amount).into())
             }
-            (Timing::Decided, Probe::CountOutcomes(counts)) => {
-                Inline::CountOutcome(counts.each_ref().map(|count| count.address()))
+            (Timing::Decided, Probe::CountOutcome(outcome, count)) => {
+                Inline::CountOutcome(*outcome, count.address())
             }
             _ => Inline::Leave,
         }
@@ -102,6 +103,14 @@ impl Bytecode<'_> {
     pub(crate) fn probes_at(&self, index: usize) -> Ref<'_, [Rc<Installed>]> {
         let sites = self.probes.sites.borrow();
         Ref::map(sites, |sites| sites.get(index).map_or(&[][..], |site| &site.probes))
+    }
+
+    pub(crate) fn flows(&self) -> Ref<'_, Vec<Rc<FlowOwner>>> {
+        self.probes.flows.borrow()
+    }
+
+    pub(crate) fn add_flow(&self, flow: Rc<FlowOwner>) {
+        self.probes.flows.borrow_mut().push(flow);
     }
 
     /// What compiled code must do at an instruction.
@@ -136,6 +145,7 @@ impl Bytecode<'_> {
 
     /// Removes the probes of a tool. False if there were none.
     pub(crate) fn remove_probes(&self, owner: &Rc<Attached>) -> bool {
+        self.probes.flows.borrow_mut().retain(|flow| !Rc::ptr_eq(&flow.tool, owner));
         let (mut sites, mut has_changed) = (self.probes.sites.borrow_mut(), false);
         for (site, instruction) in sites.iter_mut().zip(self.instructions()) {
             let before = site.probes.len();

@@ -8,12 +8,13 @@ use porcini_heap::internal::{HoldsWeakly, Phase};
 use porcini_heap::{Cx, Gc, Root, Trace, Tracer};
 use porcini_macros::HeapType;
 
+use super::flow::{FlowOwner, note_stop};
 use super::locations::{self, Found};
-use crate::bytecode::{Installed, Timing};
+use crate::bytecode::{Bytecode, Installed, Timing};
 use crate::machine::Vm;
 use crate::machine::probes::Arrival;
 use crate::machine::tier::Start;
-use crate::{Filter, Probe, Prototype, Scope, SourceTag, Tool};
+use crate::{Filter, Location, Probe, Prototype, Scope, SourceTag, Thread, Tool};
 
 /// A tool that is attached. It stays so until this is passed to [`Scope::detach`].
 pub struct Binding(Rc<Attached>);
@@ -31,11 +32,15 @@ pub(crate) struct Instruments {
     /// In the order in which they were attached.
     pub attached: RefCell<Vec<Rc<Attached>>>,
     pub has_tools: Cell<bool>,
+    /// Whether any function has had a tally.
+    pub has_flows: Cell<bool>,
     /// How control has come to the instruction that runs next, if that has probes.
     pub arrival: Cell<Arrival>,
     /// How many probes have been installed.
     pub installed: Cell<u64>,
     pub allocations: Rc<super::allocations::Allocations>,
+    /// The native function that was running when the next sample was asked for.
+    pub sampled_native: Cell<Option<Root>>,
     registry: OnceCell<Root>,
 }
 
@@ -87,12 +92,18 @@ impl Instruments {
     }
 
     fn offer<'gc>(&self, cx: Cx<'gc>, owner: &Rc<Attached>, prototype: Gc<'gc, Prototype<'gc>>) {
-        let before = self.installed.get();
+        let (before, mut flow) = (self.installed.get(), None);
         for found in locations::find(prototype, &owner.filter.tags) {
             if owner.filter.accepts_line(found.location.line)
                 && let Some(probe) = owner.tool.probe(cx, &found.location)
             {
-                self.install(owner, &found, probe);
+                match (probe, prototype.as_ref().bytecode()) {
+                    (Probe::Tally(tally), Some(code)) if found.location.tag != SourceTag::Line => {
+                        let owned = flow.get_or_insert_with(|| self.add_flow(owner, &found, code));
+                        tally.include(&owned.flow, found.index);
+                    }
+                    (probe, _) => self.install(owner, &found, probe),
+                }
             }
         }
         if self.installed.get() != before {
@@ -100,12 +111,34 @@ impl Instruments {
         }
     }
 
+    fn add_flow(
+        &self,
+        owner: &Rc<Attached>,
+        found: &Found<'_>,
+        code: &Bytecode<'_>,
+    ) -> Rc<FlowOwner> {
+        // They come before any listener, which may stop the frame.
+        let location = Location { tag: SourceTag::Function, ..found.location };
+        let flow = FlowOwner::new(owner, code, |index, timing, probe| {
+            let points = vec![(index, timing)];
+            self.install(
+                owner,
+                &Found { location, index, can_stop: true, points, variable: None },
+                probe,
+            );
+        });
+        code.add_flow(flow.clone());
+        self.has_flows.set(true);
+        flow
+    }
+
     fn install(&self, owner: &Rc<Attached>, found: &Found<'_>, probe: Probe) {
         let (location, entry) = (found.location, [(found.index, Timing::Before)]);
         let decides = |(_, timing): &&(usize, Timing)| *timing == Timing::Decided;
         let points: Vec<_> = match probe {
             Probe::Listen(_) => found.points.iter().collect(),
-            Probe::CountOutcomes(_) => found.points.iter().filter(decides).collect(),
+            Probe::CountOutcome(..) => found.points.iter().filter(decides).collect(),
+            Probe::Tally(_) => Vec::new(),
             _ if location.tag == SourceTag::Line => found.points.iter().collect(),
             Probe::CountDown(..) if !found.can_stop => Vec::new(),
             Probe::Count(_) | Probe::Set(..) | Probe::CountDown(..) => entry.iter().collect(),
@@ -176,11 +209,23 @@ impl Scope<'_> {
                 }
             }
         });
+        self.note_stops(&owner, -1);
         Binding(owner)
+    }
+
+    /// Frames that are running come into a tool's tallies in their midst, and leave them so.
+    fn note_stops(&self, owner: &Rc<Attached>, change: i64) {
+        if self.vm.instruments.has_flows.get() {
+            self.with_stack(|_, stack| {
+                let frames = stack.frames(Thread::All, usize::MAX);
+                frames.iter().for_each(|frame| note_stop(frame, change, Some(owner)));
+            });
+        }
     }
 
     /// Removes a tool's probes. The code that had them is compiled again without.
     pub fn detach(&mut self, Binding(owner): Binding) {
+        self.note_stops(&owner, 1);
         self.with(|cx| {
             let instruments = &Vm::of(cx).instruments;
             instruments.attached.borrow_mut().retain(|other| !Rc::ptr_eq(other, &owner));

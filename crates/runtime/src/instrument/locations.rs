@@ -102,8 +102,7 @@ impl<'gc> Finder<'gc> {
             instruction.jump_target().inspect(|&to| jumps[to].push(from));
         }
         code.notes.tagged.iter().for_each(|tagged| is_tagged[tagged.instruction as usize] = true);
-        let mut is_hidden = vec![false; count];
-        code.notes.hidden.iter().for_each(|range| is_hidden[range.clone()].fill(true));
+        let is_hidden = code.notes.hidden_instructions();
         Self { prototype, code, decoded, jumps, is_tagged, is_hidden, found }
     }
 

@@ -6,6 +6,7 @@
 
 mod allocations;
 mod attach;
+mod flow;
 mod locations;
 
 use std::cell::Cell;
@@ -20,6 +21,8 @@ pub use allocations::{
 };
 pub use attach::Binding;
 pub(crate) use attach::{Attached, Instruments};
+pub use flow::Tally;
+pub(crate) use flow::{FlowOwner, note_stop};
 pub(crate) use locations::Place;
 
 use crate::{Frame, Language, Prototype, Result, Scope};
@@ -119,8 +122,11 @@ pub enum Probe {
     Count(Counter),
     /// The counter gets this value each time that the location is entered.
     Set(Counter, i64),
-    /// At a branch, the first counter counts the false outcomes and the second the true ones.
-    CountOutcomes([Counter; 2]),
+    /// At a branch, the counter goes up by one each time that it has this outcome.
+    CountOutcome(bool, Counter),
+    /// The tally comes to include the location's entries and outcomes. The tallies of a function
+    /// share a few counters. A line and a native function have none.
+    Tally(Tally),
     /// The counter goes down by an amount, and whenever that leaves nothing the tool hears
     /// [`EventKind::Enter`]. Compiled code leaves only then.
     CountDown(Counter, u32),

@@ -223,6 +223,9 @@ impl Vm {
                 let host = self.push_marker(caller, Marker::Host, Some(function.raw()));
                 let results = run(&mut Scope::new(self, host), arguments);
                 self.refuse_if_poisoned();
+                if self.heap.poll().is_armed() {
+                    self.take_sample(host);
+                }
                 let results = results.map_err(|thrown| {
                     self.raise_from(caller, host.function(), self.sign(thrown, host.function()))
                 })?;
@@ -310,9 +313,12 @@ impl Vm {
         let Body::Native(Native::Leaf(run)) = callee.prototype().body else {
             unreachable!("not a leaf")
         };
-        run(self.cx(), Arguments { values, callee })
-            .map(Values::into_value)
-            .map_err(|thrown| self.sign(thrown, callee))
+        let was_armed = self.heap.poll().is_armed();
+        let results = run(self.cx(), Arguments { values, callee });
+        if self.heap.poll().is_armed() && !was_armed {
+            self.note_armed_in(callee);
+        }
+        results.map(Values::into_value).map_err(|thrown| self.sign(thrown, callee))
     }
 
     /// Notes on a fresh fault which native function it came from.

@@ -331,7 +331,7 @@ impl Vm {
         action: impl FnOnce(&mut [Value<'static>]) -> R,
     ) -> R {
         let cx = self.cx();
-        let new = || Gc::owning(cx, Thawed(Owned::default())).raw();
+        let new = || Gc::tenured(cx, Thawed(Owned::default())).raw();
         // SAFETY: the marker of a segment holds nothing else.
         let thawed: Gc<Thawed> =
             unsafe { Gc::from_raw(*marker.link().holds.get_or_insert_with(new)) };

@@ -8,13 +8,13 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use porcini_heap::Poll;
+use porcini_heap::{Gc, Poll};
 
 use super::Vm;
 use super::frames::{Cursor, Marker};
 use super::inspect::Span;
 use crate::error::Pending;
-use crate::{Fault, Result, Runtime, Scope};
+use crate::{Fault, Frame, Function, Result, Runtime, Scope};
 
 /// A handle through which any thread stops a context's guest, or runs code in its midst. It may
 /// outlive the context. A request that comes while no guest code runs waits until some does.
@@ -160,10 +160,21 @@ impl Vm {
         Err(self.cx().fault(Fault::INTERRUPTED))
     }
 
+    /// Notes a native function during which the poll was armed, as the top of any sample that is due.
+    #[cold]
+    pub(super) fn note_armed_in(&self, native: Gc<'static, Function<'static>>) {
+        if self.interrupter.0.wants_sample.load(Ordering::Acquire) {
+            self.instruments.sampled_native.set(Some(self.cx().root(native)));
+        }
+    }
+
     pub(super) fn take_sample(&self, top: Cursor) {
         if self.interrupter.0.wants_sample.swap(false, Ordering::AcqRel) {
             let whole = Span { is_whole: true, ..self.span(top) };
-            let frames = self.frames_in(whole, Interrupter::SAMPLED_FRAMES);
+            let mut frames = self.frames_in(whole, Interrupter::SAMPLED_FRAMES);
+            let native =
+                self.instruments.sampled_native.take().and_then(|it| it.get(self.cx()).cast());
+            frames.splice(..0, native.map(|native| Frame::new(native, 0)));
             let attached = self.instruments.attached.borrow().clone();
             attached.iter().for_each(|owner| owner.tool.sample(self.cx(), &frames));
         }

@@ -10,7 +10,7 @@ use super::Vm;
 use super::calls::control;
 use super::frames::{Cursor, Marker};
 use crate::bytecode::{Bytecode, Decoded, Effect, Inline, Installed, Operand, Timing, opcode};
-use crate::instrument::{Attached, Place};
+use crate::instrument::{Attached, Place, note_stop};
 use crate::{
     Event, EventKind, Function, InstructionSet, Probe, Prototype, Result, Scope, SourceTag,
 };
@@ -186,6 +186,14 @@ impl Vm {
         self.parking(cursor, in_flight.count(), || self.tell(&probe.owner, cursor, None, &event))
     }
 
+    /// Tells the tallies that the running coroutine's frames stop, or with minus one that they go on.
+    #[cold]
+    pub(crate) fn note_stops(&self, top: Cursor, change: i64) {
+        if self.instruments.has_flows.get() {
+            self.frames(top, usize::MAX).iter().for_each(|frame| note_stop(frame, change, None));
+        }
+    }
+
     fn list(&self, values: &[Value<'static>]) -> Option<Root> {
         (!values.is_empty()).then(|| self.cx().root(Values::from_slice(self.cx(), values)))
     }
@@ -271,7 +279,8 @@ impl Installed {
             &Probe::Listen(key) => return (!self.owner.is_busy.get()).then_some(key),
             Probe::Count(counter) => counter.add(1),
             Probe::Set(counter, value) => counter.set(*value),
-            Probe::CountOutcomes(counters) => counters[usize::from(truth?)].add(1),
+            Probe::CountOutcome(outcome, counter) => counter.add((truth? == *outcome).into()),
+            Probe::Tally(_) => unreachable!("counters are installed in its place"),
             Probe::CountDown(counter, amount) => {
                 counter.add(-i64::from(*amount));
                 return (counter.get() <= 0).then_some(0);

@@ -217,6 +217,9 @@ impl Vm {
             if let Some(marker) = top.marker() {
                 break marker;
             }
+            if self.instruments.has_flows.get() {
+                crate::instrument::note_stop(&top.describe(), 1, None);
+            }
             if let Ok(error) = &error
                 && let Some(handler) = self.enter_handler(top, error)
             {
