@@ -152,7 +152,16 @@ impl Vm {
         if let Timing::After(ended) = probe.timing {
             cursor.pc = &code.instructions()[ended];
         }
-        let decoded = code.decode(code.index_of(cursor.instruction()));
+        let instruction = cursor.instruction();
+        let is_call =
+            (opcode::CALL..opcode::MARKER).contains(&code.opcode(code.index_of(instruction)));
+        // Most events have no values, and come where none are in flight.
+        if !is_call
+            && matches!(probe.tag, SourceTag::Line | SourceTag::Block | SourceTag::Statement)
+        {
+            return self.tell(&probe.owner, cursor, None, &self.event(probe, key, &[]));
+        }
+        let decoded = code.decode(code.index_of(instruction));
         let (window, has_ended) =
             (cursor.instruction().window(), matches!(probe.timing, Timing::After(_)));
         let in_use = match &decoded {

@@ -43,6 +43,8 @@ struct Hook<'gc> {
 #[derive(HeapType, Trace)]
 pub struct Hooks<'gc> {
     by_thread: Table<'gc>,
+    /// The main thread's entry of that, which saves most events a look-up.
+    main: Field<Option<Gc<'gc, Hook<'gc>>>>,
     pub upvalue_ids: Table<'gc>,
     /// For each of [`Watcher::ALL`].
     #[trace(skip)]
@@ -71,10 +73,12 @@ pub fn transfer(cx: Cx<'_>) -> Option<Transfer<'_>> {
 }
 
 impl<'gc> Hooks<'gc> {
+    #[inline]
     pub fn of(cx: Cx<'gc>) -> Gc<'gc, Self> {
         cx.state().unwrap_or_else(|| {
             let hooks = Self {
                 by_thread: weak_table(cx),
+                main: Field::new(None),
                 upvalue_ids: weak_table(cx),
                 bindings: RefCell::default(),
                 unwanted_events: Cell::new(0),
@@ -94,6 +98,10 @@ impl<'gc> Hooks<'gc> {
         table::get(cx, self.by_thread, thread.into_value()).cast()
     }
 
+    fn running_hook(&self, cx: Cx<'gc>) -> Option<Gc<'gc, Hook<'gc>>> {
+        cx.current_coroutine().map_or(self.main.get(), |thread| self.hook(cx, thread))
+    }
+
     /// Whether the hook of any thread that can still run needs a watcher.
     fn needs(&self, cx: Cx<'gc>, watcher: Watcher) -> bool {
         table::entries(self.by_thread).any(|(thread, hook)| {
@@ -106,7 +114,10 @@ impl<'gc> Hooks<'gc> {
 
     /// Puts what has been counted down to the hook that it was for, and counts for the running thread.
     fn count_for_running(this: Gc<'gc, Self>, cx: Cx<'gc>) {
-        let hook = this.hook(cx, running(cx)).filter(|hook| hook.count > 0);
+        if this.bindings.borrow()[Watcher::Instructions as usize].is_none() {
+            return;
+        }
+        let hook = this.running_hook(cx).filter(|hook| hook.count > 0);
         if let Some(counted) = this.counted.get().filter(|&counted| Some(counted) == hook) {
             counted.left.set(this.instructions.get());
         }
@@ -199,7 +210,7 @@ impl Tool for Watcher {
                     hooks.instructions.set(0);
                 }
             }
-            let Some(hook) = hooks.hook(cx, running(cx)).filter(|hook| self.serves(hook)) else {
+            let Some(hook) = hooks.running_hook(cx).filter(|hook| self.serves(hook)) else {
                 return Err(());
             };
             hooks.unwanted_events.set(0);
@@ -222,7 +233,7 @@ impl Tool for Watcher {
 fn call_hook(scope: &mut Scope<'_>, name: &str, event: &Event) -> Result<()> {
     let outcome = scope.call(|cx| {
         let hooks = Hooks::of(cx);
-        let hook = hooks.hook(cx, running(cx)).expect("it has just been found");
+        let hook = hooks.running_hook(cx).expect("it has just been found");
         if name != "count" {
             Hooks::count_for_running(hooks, cx);
         }
@@ -274,10 +285,10 @@ pub fn set(call: &mut Invocation) -> Result<Root> {
             thread.into_value(),
             hook.map_or(Value::NIL, IntoValue::into_value),
         )?;
-        hooks.unwanted_events.set(0);
-        if !hooks.is_running.get() {
-            Hooks::count_for_running(hooks, cx);
+        if thread == State::of(cx).main_thread {
+            hooks.set(cx, &hooks.main, hook);
         }
+        hooks.unwanted_events.set(0);
         let is_missing = |&watcher: &Watcher| {
             hook.is_some_and(|hook| watcher.serves(&hook))
                 && hooks.bindings.borrow()[watcher as usize].is_none()
@@ -288,5 +299,11 @@ pub fn set(call: &mut Invocation) -> Result<Root> {
         let binding = call.scope.attach(watcher.filter(), Rc::new(watcher));
         call.scope.with(|cx| Hooks::of(cx).bindings.borrow_mut()[watcher as usize] = Some(binding));
     }
-    call.finish(|args| args.give(()))
+    call.finish(|args| {
+        let hooks = Hooks::of(args.cx);
+        if !hooks.is_running.get() {
+            Hooks::count_for_running(hooks, args.cx);
+        }
+        args.give(())
+    })
 }
