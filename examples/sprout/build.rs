@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::{env, fs, io};
 
-const GUIDE: &str = "../../docs/guide.md";
+/// A link to `docs/guide.md`, so that a package holds it.
+const GUIDE: &str = "guide.md";
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed={GUIDE}");

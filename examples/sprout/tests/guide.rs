@@ -40,7 +40,7 @@ fn the_guide_shows_the_report_that_it_gives() {
     let (status, _, errors) = run(&["/dev/stdin"], &source);
     let report = errors.replace("/dev/stdin", "error.sprout");
     assert!(status == 70 && report.len() > 100, "{report}");
-    assert!(include_str!("../../../docs/guide.md").contains(&report), "{report}");
+    assert!(include_str!("../guide.md").contains(&report), "{report}");
 }
 
 #[test]
