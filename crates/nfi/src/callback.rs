@@ -6,7 +6,6 @@
 //! yield can cross a C frame, and the compiler inlines a callback into the loop that serves it.
 
 use std::cell::{Cell, RefCell};
-use std::ffi::c_void;
 use std::rc::Rc;
 use std::sync::atomic::Ordering;
 
@@ -33,7 +32,7 @@ type Job = (SignatureRef<'static>, usize, &'static [Value<'static>]);
 /// A stack for C, and where the call on it has got to.
 #[derive(Staged)]
 pub struct Call {
-    /// While a callback waits: libffi's array of pointers to its arguments, and the place for its result.
+    /// While a callback waits: an array of pointers to its arguments, and the place for its result.
     pub arguments: Cell<usize>,
     pub result: Cell<usize>,
     /// Whose callback waits, or null.
@@ -86,7 +85,7 @@ impl Call {
     }
 
     /// Lets C run until it returns or calls back, and says whether it has called back.
-    #[inline]
+    #[inline(always)]
     fn run(&self, host: &Host) -> bool {
         self.closure.set(std::ptr::null());
         let outer = RUNNING.replace(self);
@@ -94,9 +93,14 @@ impl Call {
         RUNNING.set(outer);
         let is_waiting = !self.closure.get().is_null();
         if is_waiting && !host.temporaries.borrow().is_empty() {
-            self.temporaries.borrow_mut().append(&mut host.temporaries.borrow_mut());
+            self.take_temporaries(host);
         }
         is_waiting
+    }
+
+    #[cold]
+    fn take_temporaries(&self, host: &Host) {
+        self.temporaries.borrow_mut().append(&mut host.temporaries.borrow_mut());
     }
 
     fn waiting(&self) -> Option<&Closure> {
@@ -159,42 +163,28 @@ pub unsafe fn start<'gc>(
     Ok(Outcome::Call(porcini_runtime::Call::new(serve).with(waiting.into_value())))
 }
 
-/// Where C enters every closure. The result stays zero unless the guest gives one.
-pub unsafe extern "C" fn enter(
-    _: *mut libffi::raw::ffi_cif,
-    result: *mut c_void,
-    arguments: *mut *mut c_void,
-    closure: *mut c_void,
-) {
-    // SAFETY: libffi gives what `new_closure` gave it. Only fields that never change are read
-    // before this is known to be the context's thread.
+/// Has the guest serve a callback. The result stays as it is unless the guest gives one.
+///
+/// # Safety
+/// The closure must exist, and the addresses be as [`Call`] describes them.
+#[inline(always)]
+pub unsafe fn enter(closure: *const Closure, arguments: usize, result: usize) {
+    // SAFETY: the caller's contract. Only fields that never change are read before this is known
+    // to be the context's thread.
     unsafe {
-        let closure = closure.cast::<Closure>().cast_const();
         let host = &*(*closure).host;
-        zero(result as usize, (*closure).result_size);
         let Some(call) = RUNNING.get().as_ref().filter(|call| std::ptr::eq(call.host, host)) else {
             return host.has_refused.store(true, Ordering::Relaxed);
         };
         // The callback may release its own closure.
         Rc::increment_strong_count(closure);
         call.closure.set(closure);
-        call.arguments.set(arguments as usize);
-        call.result.set(result as usize);
+        call.arguments.set(arguments);
+        call.result.set(result);
         host.save_errno();
         (*call.yielder.get()).suspend(());
         Rc::decrement_strong_count(closure);
         host.restore_errno();
-    }
-}
-
-#[inline]
-unsafe fn zero(address: usize, size: usize) {
-    // SAFETY: the caller's contract.
-    unsafe {
-        match size {
-            8 => (address as *mut u64).write_unaligned(0),
-            _ => (address as *mut u8).write_bytes(0, size),
-        }
     }
 }
 

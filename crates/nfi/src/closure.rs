@@ -1,14 +1,12 @@
 //! Closures: guest functions as C function pointers. Each lasts while it has references.
 
 use std::cell::Cell;
-use std::ffi::c_void;
 use std::rc::Rc;
 
-use libffi::low;
 use porcini_heap::{Cx, Gc, IntoValue, Root, Value};
 use porcini_macros::{HeapType, Trace};
 
-use crate::callback;
+use crate::entry::Entry;
 use crate::host::Host;
 use crate::pointer::{Pointer, UNKNOWN};
 use crate::signature::SignatureRef;
@@ -23,14 +21,7 @@ pub struct Closure {
     /// The bytes of its result.
     pub result_size: usize,
     references: Cell<usize>,
-    memory: *mut low::ffi_closure,
-}
-
-impl Drop for Closure {
-    fn drop(&mut self) {
-        // SAFETY: it was allocated for this closure.
-        unsafe { low::closure_free(self.memory) }
-    }
+    pub entry: Entry,
 }
 
 impl Host {
@@ -44,33 +35,23 @@ impl Host {
         if let Some(list) = signature.shape.parameters.iter().find(|ty| ty.kind == Kind::List) {
             return Err(format!("a callback cannot take {}, whose length is unknown", list.name));
         }
-        let (memory, code) = low::try_closure_alloc().ok_or("no memory for a closure")?;
+        let mut closure = Rc::<Closure>::new_uninit();
+        // SAFETY: nobody has the address until the closure is complete.
+        let (entry, address) = unsafe { Entry::new(&signature, Rc::as_ptr(&closure).cast())? };
         let result = signature.shape.result;
         let is_widened = !matches!(result.kind, Kind::Void | Kind::Struct);
-        let closure = Rc::new(Closure {
+        Rc::get_mut(&mut closure).expect("it is new").write(Closure {
             host: self,
             target: cx.root(target),
             signature: cx.root(signature),
             result_size: if is_widened { size_of::<u64>() } else { result.size.get() },
             references: Cell::new(1),
-            memory,
+            entry,
         });
-        // SAFETY: the interface lasts as long as the context, and the data as long as the code.
-        let status = unsafe {
-            libffi::raw::ffi_prep_closure_loc(
-                memory,
-                signature.interface.as_raw_ptr(),
-                Some(callback::enter),
-                Rc::as_ptr(&closure) as *mut c_void,
-                code.as_mut_ptr(),
-            )
-        };
-        if status != libffi::raw::ffi_status_FFI_OK {
-            return Err("libffi cannot make a closure of this signature".into());
-        }
-        self.closures.borrow_mut().insert(code.as_ptr() as usize, closure);
+        // SAFETY: it has just been written.
+        self.closures.borrow_mut().insert(address, unsafe { closure.assume_init() });
         self.closure_count.update(|count| count + 1);
-        Ok(code.as_ptr() as usize)
+        Ok(address)
     }
 
     /// Adds a reference. False if the address is not that of a closure.

@@ -12,6 +12,7 @@ mod backend;
 mod callback;
 mod closure;
 mod convert;
+mod entry;
 mod env;
 mod functions;
 mod host;

@@ -162,7 +162,7 @@ impl Receive {
         call: i64,
     ) -> Result<Value<'gc>> {
         let arguments = call_at(call).arguments.get() as *mut usize;
-        // SAFETY: libffi has a pointer there to each argument of the signature.
+        // SAFETY: the array has a pointer to each argument of the signature.
         unsafe {
             let address = *arguments.wrapping_add(position as usize);
             if matches!(ty.kind, Kind::Struct) {
@@ -194,7 +194,7 @@ impl Reply {
         #[profile] seen: &TypeProfile,
     ) -> Result<()> {
         let (address, value) = (call_at(call).result.get(), seen.observe(value));
-        // SAFETY: libffi has room there for a struct, or else for a whole word.
+        // SAFETY: there is room for a struct, or else for a whole word.
         unsafe {
             if matches!(ty.kind, Kind::Struct) {
                 return convert::store(cx, ty, address, value, Role::Reply);

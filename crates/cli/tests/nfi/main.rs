@@ -1,5 +1,6 @@
 //! Tests the native function interface against real libraries, and ones that the C compiler builds.
 
+mod embedded;
 mod signatures;
 #[path = "../support/mod.rs"]
 mod support;
