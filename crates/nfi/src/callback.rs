@@ -188,10 +188,19 @@ pub unsafe fn enter(closure: *const Closure, arguments: usize, result: usize) {
     }
 }
 
-/// Resumes C after a callback. Gives the function for the next one, if that has the same signature.
+/// Resumes C after a callback, and says whether it has called the same closure again.
 #[boundary]
-pub fn resume<'gc>(cx: Cx<'gc>, signature: SignatureRef<'gc>, call: &Call) -> Value<'gc> {
-    call.run(signature.host);
+#[inline]
+pub fn resume(call: &Call) -> bool {
+    let serial = || call.waiting().map(|closure| closure.serial);
+    let served = serial();
+    // SAFETY: the host outlasts its calls.
+    call.run(unsafe { &*call.host }) && serial() == served
+}
+
+/// The function for the callback that waits, if there is one of this signature.
+#[boundary]
+pub fn target<'gc>(cx: Cx<'gc>, signature: SignatureRef<'gc>, call: &Call) -> Value<'gc> {
     match call.waiting() {
         Some(next) if next.signature.get(cx).is(signature.into_value()) => next.target.get(cx),
         _ => Value::NIL,

@@ -16,6 +16,8 @@ use crate::types::{Kind, Type};
 pub struct Closure {
     /// It owns the closure.
     pub host: *const Host,
+    /// Unlike its address, no later closure has it.
+    pub serial: usize,
     pub target: Root,
     pub signature: Root,
     /// The bytes of its result.
@@ -42,6 +44,7 @@ impl Host {
         let is_widened = !matches!(result.kind, Kind::Void | Kind::Struct);
         Rc::get_mut(&mut closure).expect("it is new").write(Closure {
             host: self,
+            serial: self.closures_made.replace(self.closures_made.get() + 1),
             target: cx.root(target),
             signature: cx.root(signature),
             result_size: if is_widened { size_of::<u64>() } else { result.size.get() },

@@ -26,6 +26,7 @@ pub struct Host {
     pub errno: Cell<c_int>,
     /// The length of `closures`.
     pub closure_count: Cell<usize>,
+    pub closures_made: Cell<usize>,
     /// By the address of their code.
     pub closures: RefCell<FxHashMap<usize, Rc<Closure>>>,
     handles: RefCell<FxHashMap<usize, Root>>,
@@ -72,6 +73,7 @@ impl Host {
             thread: AtomicPtr::new(errno_location()),
             errno: Cell::new(0),
             closure_count: Cell::new(0),
+            closures_made: Cell::new(0),
             closures: RefCell::default(),
             handles: RefCell::default(),
             last_handle: Cell::new(0),

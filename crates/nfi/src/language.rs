@@ -130,7 +130,7 @@ pub fn server<'gc>(cx: Cx<'gc>, signature: SignatureRef<'gc>) -> Gc<'gc, Functio
             served = tree.operation::<Reply>(&[result, call, served]);
         }
         let constant = tree.constant(signature);
-        let next = tree.operation::<Resume>(&[constant, call]);
+        let next = tree.operation::<Resume>(&[constant, call, callee]);
         let body = [served, tree.store(parameters[1], next)];
         let (body, exit) = (tree.block(&body), tree.label());
         vec![tree.while_loop(callee, body, exit)]

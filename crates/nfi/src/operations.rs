@@ -209,7 +209,13 @@ impl Reply {
 #[operation]
 impl Resume {
     #[specialization]
-    fn any<'gc>(cx: Cx<'gc>, #[constant] signature: SignatureRef<'gc>, call: i64) -> Value<'gc> {
-        callback::resume(cx, signature, call_at(call))
+    fn any<'gc>(
+        cx: Cx<'gc>,
+        #[constant] signature: SignatureRef<'gc>,
+        call: i64,
+        served: Value<'gc>,
+    ) -> Value<'gc> {
+        let call = call_at(call);
+        if callback::resume(call) { served } else { callback::target(cx, signature, call) }
     }
 }
