@@ -26,7 +26,6 @@ impl Context {
 
     /// Runs Rust code that may call the guest. The limits on time and work cover all of it.
     pub fn run<R>(&mut self, action: impl FnOnce(&mut Scope<'_>) -> R) -> R {
-        self.0.on_entry.borrow().iter().for_each(|hook| hook());
         struct Run<'a>(&'a Vm);
         impl Drop for Run<'_> {
             fn drop(&mut self) {

@@ -177,6 +177,7 @@ impl Vm {
     /// Runs must nest.
     #[inline]
     pub(crate) unsafe fn start_run(&self, limits: &Limits) {
+        self.on_entry.borrow().iter().for_each(|hook| hook());
         self.enforcer.outer.set(running::RUNNING.replace(self));
         if let Some((meter, work)) = self.enforcer.meter.get().zip(limits.work) {
             meter.left.set(work.try_into().unwrap_or(i64::MAX));
