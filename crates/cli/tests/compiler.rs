@@ -15,11 +15,15 @@ struct Run {
 }
 
 fn run(options: &[&str], source: &str) -> Run {
+    run_file("main.lua", options, source)
+}
+
+fn run_file(name: &str, options: &[&str], source: &str) -> Run {
     let folder = TempDir::new().unwrap();
-    fs::write(folder.path().join("main.lua"), source).unwrap();
+    fs::write(folder.path().join(name), source).unwrap();
     let mut command = support::porcini();
     command.current_dir(&folder).args(["--trace-compilation", "--stats"]);
-    let ended = command.args(options).arg("main.lua").output().unwrap();
+    let ended = command.args(options).arg(name).output().unwrap();
     let [output, report] =
         [ended.stdout, ended.stderr].map(|text| String::from_utf8(text).unwrap());
     assert!(ended.status.success(), "{report}");
@@ -188,6 +192,49 @@ fn short_lived_objects_are_never_allocated() {
         let ran = compile(&source);
         assert_eq!(ran.output, "0.0\n", "{body}\n{}", ran.report);
     }
+}
+
+#[test]
+fn short_lived_lox_objects_are_never_allocated() {
+    let allocated_by = |count: u32| {
+        let source = format!(
+            "class V {{
+               init(x, y) {{ this.x = x; this.y = y; }}
+               add(other) {{ return V(this.x + other.x, this.y + other.y); }}
+             }}
+             fun run(count) {{
+               var total = 0;
+               var sum = V(0, 0);
+               for (var i = 0; i < count; i = i + 1) {{
+                 sum = sum.add(V(i, 1));
+                 var n = i;
+                 fun bump() {{ n = n + 1; return n; }}
+                 var bound = sum.add;
+                 total = total + bump() + bump() + bound(sum).x;
+               }}
+               return total;
+             }}
+             for (var i = 0; i < 30; i = i + 1) run(10);
+             run({count});"
+        );
+        run_file("main.lox", &["--stress=compile"], &source).count("bytes_allocated")
+    };
+    assert_eq!(allocated_by(999_999), allocated_by(100_000));
+}
+
+#[test]
+fn the_handler_of_a_callable_table_is_inlined() {
+    let ran = compile(
+        "local meta = {__call = function(self, x) return x * 0.5 end}
+         local half = setmetatable({}, meta)
+         local function f(x) return (half(x)) end
+         f(1) f(2) print(f(3))
+         meta.__call = function() return 'other' end
+         print(f(4))",
+    );
+    assert_eq!(ran.output, "1.5\nother\n");
+    assert!(ran.count("inlined_calls") > 0);
+    ran.traced("deoptimized f");
 }
 
 #[test]

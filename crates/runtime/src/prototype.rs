@@ -186,6 +186,13 @@ impl<'gc> Prototype<'gc> {
         self.language
     }
 
+    /// The function that its code calls in place of a callee that is not one. Without it, the call
+    /// must be left to the driver.
+    #[doc(hidden)]
+    pub fn handler_for(&self, cx: Cx<'gc>, callee: Value<'gc>) -> Option<Gc<'gc, Function<'gc>>> {
+        (self.language.call_handler)(cx, callee).ok()?.cast()
+    }
+
     /// Its instructions, unless it is native. Displaying them disassembles them.
     #[inline]
     pub fn bytecode(&self) -> Option<&Bytecode<'gc>> {

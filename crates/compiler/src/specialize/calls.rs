@@ -1,6 +1,6 @@
 //! Evaluates guest calls: finds the callee, then inlines it or calls its entry point.
 
-use porcini_graph::{End, ExitReason, Moment, Node, Op, Type, Values};
+use porcini_graph::{Edge, End, ExitReason, Moment, Node, Op, Type, Values};
 use porcini_heap::internal::RawObject;
 use porcini_heap::{Gc, Tag, Value};
 use porcini_runtime::Prototype;
@@ -13,6 +13,7 @@ use crate::native::{REGISTER_ARGUMENTS, Stubs};
 /// The longest list that is taken apart into separate arguments.
 const MAX_UNROLLED: u64 = 16;
 
+#[derive(Clone)]
 pub(super) struct Call {
     /// The instruction that makes it.
     pub index: usize,
@@ -46,9 +47,42 @@ impl Evaluator<'_> {
         let state = self.begin_instruction(frame, index, &registers)?;
         let mut arguments: Values =
             parts.iter().map(|&part| self.operand(&registers, part)).collect();
-        let (callee, mut rest) =
-            (arguments.remove(0), if spreads { arguments.pop() } else { None });
+        let (callee, rest) = (arguments.remove(0), if spreads { arguments.pop() } else { None });
+        registers.truncate(instruction.window());
+        let call = Call { index, before: state, callee, arguments, rest, is_tail, keeps_all };
 
+        if instruction.has_needed_handler() {
+            let (cx, caller) = (self.cx(), self.object(frame.prototype.raw()));
+            let handler = self.compute(sequences::handler::twin, &[cx, caller, callee])?;
+            let others = self.require(sequences::is_function::twin, &[handler])?;
+            let mut handled = Call { callee: handler, ..call.clone() };
+            handled.arguments.insert(0, callee);
+            let origin = self.origin;
+            self.profiled_call(frame, handled, registers.clone(), result)?;
+            self.assembler
+                .merge(others.into_iter().map(|path| Edge { path, values: Values::new() }));
+            self.origin = origin;
+            self.assembler.set_origin(origin);
+        } else if code.sole_callee(index).is_err_and(|has_run| has_run) {
+            let other = self.require(sequences::is_function::twin, &[callee])?;
+            self.exit(other, ExitReason::Callee, &[state]);
+        }
+        self.profiled_call(frame, call, registers, result)
+    }
+
+    /// Makes the call of a call instruction, for what that has seen.
+    fn profiled_call(
+        &mut self,
+        frame: &mut Activation,
+        mut call: Call,
+        registers: Values,
+        result: usize,
+    ) -> Result {
+        if !self.assembler.is_reachable() {
+            return Ok(());
+        }
+        let Call { index, before: state, callee, .. } = call;
+        let code = bytecode(frame.prototype);
         match code.sole_callee(index) {
             Err(false) => self.exit_here(ExitReason::Unreached, &[state]),
             // What this code knows about the callee is better than what the site has seen.
@@ -57,23 +91,17 @@ impl Evaluator<'_> {
             }
             _ => {}
         }
-        if let Some(list) = rest {
-            if !instruction.has_spread_many() {
+        if let Some(list) = call.rest {
+            if !code.instructions()[index].has_spread_many() {
                 let other = self.require(sequences::is_single::twin, &[list])?;
                 self.exit(other, ExitReason::Callee, &[state]);
-                arguments.extend(rest.take());
+                call.arguments.extend(call.rest.take());
             } else if let Some(values) = self.unroll(list)? {
-                arguments.extend(values);
-                rest = None;
+                call.arguments.extend(values);
+                call.rest = None;
             }
         }
-        registers.truncate(instruction.window());
-        self.call(
-            frame,
-            Call { index, before: state, callee, arguments, rest, is_tail, keeps_all },
-            registers,
-            result,
-        )
+        self.call(frame, call, registers, result)
     }
 
     /// The values of a list whose length is known.
@@ -217,10 +245,7 @@ impl Evaluator<'_> {
         let mut targets = Vec::new();
         if call.is_tail {
             for path in self.require(sequences::replaces_frame::twin, &[function])? {
-                targets.push(porcini_graph::Edge {
-                    path,
-                    values: [entry, function].into_iter().collect(),
-                });
+                targets.push(Edge { path, values: [entry, function].into_iter().collect() });
             }
             // The interpreter tells a function of the first tail call that reaches it.
             let unprepared = self.require(sequences::takes_tail_calls::twin, &[function])?;

@@ -141,6 +141,25 @@ pub fn is_function<'gc>(value: Value<'gc>) -> bool {
     value.tag() == Tag::FUNCTION
 }
 
+/// The function that stands in for a callee, or else nil.
+#[staged]
+pub fn handler<'gc>(
+    cx: Cx<'gc>,
+    caller: Gc<'gc, Prototype<'gc>>,
+    callee: Value<'gc>,
+) -> Value<'gc> {
+    if is_function(callee) { Value::NIL } else { find_handler(cx, caller, callee) }
+}
+
+#[boundary(pure)]
+fn find_handler<'gc>(
+    cx: Cx<'gc>,
+    caller: Gc<'gc, Prototype<'gc>>,
+    callee: Value<'gc>,
+) -> Value<'gc> {
+    caller.handler_for(cx, callee).map_or(Value::NIL, IntoValue::into_value)
+}
+
 #[staged]
 pub fn prototype<'gc>(function: Gc<'gc, Function<'gc>>) -> Gc<'gc, Prototype<'gc>> {
     function.prototype()

@@ -65,7 +65,8 @@ pub struct Instruction {
     pub(crate) opcode: Cell<u16>,
     /// A bit for each specialization that is in use. For a call, how often it has run.
     pub(crate) active: Final<u16>,
-    /// A bit for each specialization that will never be used again.
+    /// A bit for each specialization that will never be used again. For a call, whether it has met a
+    /// callee that is not a function.
     pub(crate) banned: Final<u16>,
     /// The number of arguments or of variadic operands. On a back edge, the iterations that are
     /// left before the loop counts as hot.
@@ -115,6 +116,11 @@ impl Instruction {
     /// How often a call has run, up to [`u16::MAX`].
     pub fn executions(&self) -> u16 {
         self.active.get()
+    }
+
+    /// Whether a call has met a callee that is not a function.
+    pub fn has_needed_handler(&self) -> bool {
+        self.banned.get() != 0
     }
 
     /// Whether a call has spread a list of other than one value.

@@ -1,6 +1,6 @@
 //! The interpreter's handlers for moves, jumps, calls and returns.
 
-use porcini_heap::{Gc, Value, Values};
+use porcini_heap::{Gc, IntoValue, Value, Values};
 
 use super::Vm;
 use super::driver::Step;
@@ -87,8 +87,7 @@ fn call(
     instruction.active.set(instruction.active.get().saturating_add(1));
     // SAFETY: the callee is in place.
     let Some(function) = unsafe { *parts }.cast::<Gc<Function>>() else {
-        instruction.attempts.set(2);
-        return vm.call_slowly(caller, count, set);
+        return call_handler(vm, caller, count, is_tail, set);
     };
     let prototype = function.prototype();
     if instruction.site.get() != prototype.raw().address() {
@@ -116,6 +115,32 @@ fn call(
     prototype.budget.set(budget);
     let entered = caller.enter(function, count);
     if is_tail { entered.entered_by(true) } else { entered }
+}
+
+/// Calls the handler of a callee that is not a function. The site profiles the handler, so that the
+/// compiler can inline it. Chains of handlers, and errors, are left to the driver.
+#[inline(never)]
+fn call_handler(
+    vm: &Vm,
+    caller: Cursor,
+    count: usize,
+    is_tail: bool,
+    set: &'static InstructionSet,
+) -> Cursor {
+    let (instruction, parts) = (caller.instruction(), caller.window());
+    instruction.banned.set(1);
+    // SAFETY: the callee is in place.
+    let Some(handler) = caller.function().prototype().handler_for(vm.cx(), unsafe { *parts })
+    else {
+        instruction.attempts.set(2);
+        return vm.call_slowly(caller, count, set);
+    };
+    // SAFETY: the parts are in place, and the stack has slack beyond the limit.
+    unsafe {
+        parts.add(1).copy_from(parts, 1 + count);
+        *parts = handler.into_value();
+    }
+    call(vm, caller, count + 1, is_tail, set)
 }
 
 impl Cursor {
