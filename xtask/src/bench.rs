@@ -1,4 +1,4 @@
-//! The `bench` task: runs Lua programs on several engines and tabulates what each run costs.
+//! The `bench` task: runs programs on several engines and tabulates what each run costs.
 //!
 //! The engines take turns within each round, so a machine whose speed drifts slows them all alike.
 //! A run is counted only if it prints what the program's first successful run printed.
@@ -29,6 +29,10 @@ pub struct Options {
     #[arg(long, value_name = "CHECKOUT", group = "suite")]
     awfy: Option<PathBuf>,
 
+        /// Run the benchmarks of a Crafting Interpreters checkout, beside the `clox` on PATH
+    #[arg(long, value_name = "CHECKOUT", group = "suite")]
+    lox: Option<PathBuf>,
+
     /// Run a one-line script
     #[arg(long, group = "suite")]
     startup: bool,
@@ -50,6 +54,7 @@ pub fn run(options: &Options) -> Result<()> {
     let mut suite = match (&options.awfy, &options.folder) {
         (Some(checkout), _) => Suite::are_we_fast_yet(checkout)?,
         (_, Some(folder)) => Suite::folder(folder)?,
+                _ if let Some(checkout) = &options.lox => Suite::lox(checkout)?,
         _ if options.startup => Suite::startup()?,
         _ => Suite::folder(&crate::workspace_root().join("benchmarks/lua"))?,
     };
@@ -57,7 +62,7 @@ pub fn run(options: &Options) -> Result<()> {
         suite.keep_matching(filter)?;
     }
     let runs = options.runs.map_or(suite.default_runs, NonZeroUsize::get);
-    let engines = options.engines.resolve()?;
+    let engines = options.engines.resolve(suite.language)?;
 
     let mut rows = Vec::new();
     for (index, program) in suite.programs.iter().enumerate() {

@@ -6,6 +6,8 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 
+use super::suite::Language;
+
 /// The options that choose the table's columns.
 #[derive(clap::Args)]
 pub struct Selection {
@@ -28,12 +30,15 @@ pub struct Selection {
 
 impl Selection {
     /// Returns at least one engine, having built Porcini if a column needs it.
-    pub fn resolve(&self) -> Result<Vec<Engine>> {
+        pub fn resolve(&self, language: Language) -> Result<Vec<Engine>> {
         let kinds = if self.engines.is_empty() { Kind::value_variants() } else { &self.engines };
-        let mut available = self.find_peers()?;
+                let mut available = match language {
+            Language::Lua => self.find_peers()?,
+            Language::Lox => Vec::from_iter(Engine::clox()),
+        };
         for kind in self.engines.iter().filter(|kind| kind.is_peer()) {
             let found = available.iter().any(|peer| peer.kind == *kind);
-            ensure!(found, "no {} is on PATH: name one with --peer", kind.name());
+            ensure!(found, "no {} is on PATH; --peer names a Lua that is elsewhere", kind.name());
         }
 
         if kinds.iter().any(|kind| !kind.is_peer()) {
@@ -79,7 +84,7 @@ impl Selection {
     }
 }
 
-/// One way to run a Lua program.
+/// One way to run a program.
 #[derive(Clone)]
 pub struct Engine {
     /// The heading of its column.
@@ -103,6 +108,11 @@ impl Engine {
         self.kind.is_peer()
     }
 
+        fn clox() -> Option<Self> {
+        let path = executable(&which::which("clox").ok()?).ok()?;
+        Some(Self { label: Kind::Clox.name().to_owned(), kind: Kind::Clox, path })
+    }
+
     fn identify(path: &Path) -> Result<Self> {
         let path = executable(path)?;
         let output = Command::new(&path).arg("-v").stdin(Stdio::null()).output();
@@ -123,12 +133,13 @@ enum Kind {
     Porcini,
     NoJit,
     Lua,
-    Luajit,
+        Luajit,
+    Clox,
 }
 
 impl Kind {
     fn is_peer(self) -> bool {
-        matches!(self, Self::Lua | Self::Luajit)
+        matches!(self, Self::Lua | Self::Luajit | Self::Clox)
     }
 
     fn name(self) -> &'static str {
@@ -136,7 +147,8 @@ impl Kind {
             Self::Porcini => "Porcini",
             Self::NoJit => "Porcini --no-jit",
             Self::Lua => "Lua 5.4",
-            Self::Luajit => "LuaJIT",
+                        Self::Luajit => "LuaJIT",
+            Self::Clox => "clox",
         }
     }
 }

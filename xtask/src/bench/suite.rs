@@ -27,8 +27,20 @@ const ARE_WE_FAST_YET: [(&str, u32); 14] = [
     ("Towers", 600),
 ];
 
+/// The Lox benchmarks that are left out: one runs for a fixed time, and clox cannot compile the other.
+const UNMEASURED_LOX: [&str; 2] = ["zoo_batch", "string_equality"];
+
+/// What a suite is written in, which decides its peers.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Language {
+    Lua,
+    Lox,
+}
+
 /// One or more programs that run in the same directory.
 pub struct Suite {
+    /// What they are written in.
+    pub language: Language,
     /// The working directory of every run.
     pub directory: PathBuf,
     /// The table's rows, in order.
@@ -51,16 +63,27 @@ pub struct Program {
 
 impl Suite {
     /// Every `.lua` file of a folder, by name.
-    pub fn folder(folder: &Path) -> Result<Self> {
+        pub fn folder(folder: &Path) -> Result<Self> {
+        Self::files(folder, ".lua")
+    }
+
+    /// The benchmarks of a Crafting Interpreters checkout.
+    pub fn lox(checkout: &Path) -> Result<Self> {
+        let mut suite = Self::files(&checkout.join("test/benchmark"), ".lox")?;
+        suite.programs.retain(|program| !UNMEASURED_LOX.contains(&program.name.as_str()));
+        Ok(Self { language: Language::Lox, comparison: Comparison::MaskFractions, ..suite })
+    }
+
+    fn files(folder: &Path, extension: &str) -> Result<Self> {
         let mut programs = Vec::new();
         let entries = fs::read_dir(folder);
         for entry in entries.with_context(|| format!("cannot read {}", folder.display()))? {
             let file = entry?.file_name();
-            if let Some(name) = file.to_string_lossy().strip_suffix(".lua") {
+            if let Some(name) = file.to_string_lossy().strip_suffix(extension) {
                 programs.push(Program { name: name.to_owned(), arguments: vec![file.clone()] });
             }
         }
-        ensure!(!programs.is_empty(), "{} holds no .lua file", folder.display());
+        ensure!(!programs.is_empty(), "{} holds no {extension} file", folder.display());
         programs.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(Self::new(folder.to_owned(), programs, Comparison::Exact))
     }
@@ -94,7 +117,8 @@ impl Suite {
     }
 
     fn new(directory: PathBuf, programs: Vec<Program>, comparison: Comparison) -> Self {
-        Self { directory, programs, comparison, default_runs: 3, _scratch: None }
+                let language = Language::Lua;
+        Self { language, directory, programs, comparison, default_runs: 3, _scratch: None }
     }
 }
 
@@ -104,7 +128,9 @@ pub enum Comparison {
     /// When they are the same bytes.
     Exact,
     /// When only their numbers differ, for programs that print timings.
-    MaskDigits,
+        MaskDigits,
+    /// When they are the same, or are timings: numbers, at least one of them with a fraction.
+    MaskFractions,
 }
 
 impl Comparison {
@@ -131,6 +157,11 @@ impl Comparison {
     fn agree(self, a: &[u8], b: &[u8]) -> bool {
         match self {
             Self::Exact => a == b,
+                        Self::MaskFractions => {
+                let number = |line| str::from_utf8(line).ok()?.parse::<f64>().ok();
+                let numbers = number(a).zip(number(b));
+                a == b || numbers.is_some_and(|(a, b)| a.fract() != 0.0 || b.fract() != 0.0)
+            }
             Self::MaskDigits => mask_digits(a).eq(mask_digits(b)),
         }
     }
