@@ -29,7 +29,7 @@ pub struct Options {
     #[arg(long, value_name = "CHECKOUT", group = "suite")]
     awfy: Option<PathBuf>,
 
-        /// Run the benchmarks of a Crafting Interpreters checkout, beside the `clox` on PATH
+    /// Run the benchmarks of a Crafting Interpreters checkout, beside the `clox` on PATH
     #[arg(long, value_name = "CHECKOUT", group = "suite")]
     lox: Option<PathBuf>,
 
@@ -54,7 +54,7 @@ pub fn run(options: &Options) -> Result<()> {
     let mut suite = match (&options.awfy, &options.folder) {
         (Some(checkout), _) => Suite::are_we_fast_yet(checkout)?,
         (_, Some(folder)) => Suite::folder(folder)?,
-                _ if let Some(checkout) = &options.lox => Suite::lox(checkout)?,
+        _ if let Some(checkout) = &options.lox => Suite::lox(checkout)?,
         _ if options.startup => Suite::startup()?,
         _ => Suite::folder(&crate::workspace_root().join("benchmarks/lua"))?,
     };

@@ -30,9 +30,9 @@ pub struct Selection {
 
 impl Selection {
     /// Returns at least one engine, having built Porcini if a column needs it.
-        pub fn resolve(&self, language: Language) -> Result<Vec<Engine>> {
+    pub fn resolve(&self, language: Language) -> Result<Vec<Engine>> {
         let kinds = if self.engines.is_empty() { Kind::value_variants() } else { &self.engines };
-                let mut available = match language {
+        let mut available = match language {
             Language::Lua => self.find_peers()?,
             Language::Lox => Vec::from_iter(Engine::clox()),
         };
@@ -108,7 +108,7 @@ impl Engine {
         self.kind.is_peer()
     }
 
-        fn clox() -> Option<Self> {
+    fn clox() -> Option<Self> {
         let path = executable(&which::which("clox").ok()?).ok()?;
         Some(Self { label: Kind::Clox.name().to_owned(), kind: Kind::Clox, path })
     }
@@ -133,7 +133,7 @@ enum Kind {
     Porcini,
     NoJit,
     Lua,
-        Luajit,
+    Luajit,
     Clox,
 }
 
@@ -147,7 +147,7 @@ impl Kind {
             Self::Porcini => "Porcini",
             Self::NoJit => "Porcini --no-jit",
             Self::Lua => "Lua 5.4",
-                        Self::Luajit => "LuaJIT",
+            Self::Luajit => "LuaJIT",
             Self::Clox => "clox",
         }
     }

@@ -63,7 +63,7 @@ pub struct Program {
 
 impl Suite {
     /// Every `.lua` file of a folder, by name.
-        pub fn folder(folder: &Path) -> Result<Self> {
+    pub fn folder(folder: &Path) -> Result<Self> {
         Self::files(folder, ".lua")
     }
 
@@ -117,7 +117,7 @@ impl Suite {
     }
 
     fn new(directory: PathBuf, programs: Vec<Program>, comparison: Comparison) -> Self {
-                let language = Language::Lua;
+        let language = Language::Lua;
         Self { language, directory, programs, comparison, default_runs: 3, _scratch: None }
     }
 }
@@ -128,7 +128,7 @@ pub enum Comparison {
     /// When they are the same bytes.
     Exact,
     /// When only their numbers differ, for programs that print timings.
-        MaskDigits,
+    MaskDigits,
     /// When they are the same, or are timings: numbers, at least one of them with a fraction.
     MaskFractions,
 }
@@ -157,7 +157,7 @@ impl Comparison {
     fn agree(self, a: &[u8], b: &[u8]) -> bool {
         match self {
             Self::Exact => a == b,
-                        Self::MaskFractions => {
+            Self::MaskFractions => {
                 let number = |line| str::from_utf8(line).ok()?.parse::<f64>().ok();
                 let numbers = number(a).zip(number(b));
                 a == b || numbers.is_some_and(|(a, b)| a.fract() != 0.0 || b.fract() != 0.0)

@@ -24,6 +24,13 @@ fn conjure<F: Copy>() -> F {
     unsafe { std::mem::zeroed() }
 }
 
+/// A snippet is built once and stored. Being cold keeps its builder small, and out of the pages that a
+/// short program touches.
+#[cold]
+fn build<F: Fn() + Copy>() {
+    conjure::<F>()()
+}
+
 pub struct Inlined<A, R, F>(PhantomData<(A, R, F)>);
 
 pub fn inlined<A, R, F: Fn() + Copy>(_body: F) -> Inlined<A, R, F> {
@@ -33,7 +40,7 @@ pub fn inlined<A, R, F: Fn() + Copy>(_body: F) -> Inlined<A, R, F> {
 impl<A, R, F: Fn() + Copy> Inlined<A, R, F> {
     const KEY: &'static Snippet = &Snippet {
         type_name: std::any::type_name::<F>,
-        build: || conjure::<F>()(),
+        build: build::<F>,
         dispatch: None,
         substitute: None,
     };
