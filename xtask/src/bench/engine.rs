@@ -110,7 +110,7 @@ impl Engine {
 
     fn clox() -> Option<Self> {
         let path = executable(&which::which("clox").ok()?).ok()?;
-        Some(Self { label: Kind::Clox.name().to_owned(), kind: Kind::Clox, path })
+        Some(Self { label: Kind::Clox.name().to_owned(), kind: Kind::Clox, path, option: None })
     }
 
     fn identify(path: &Path) -> Result<Self> {

@@ -9,7 +9,6 @@ use porcini::{
 };
 
 use crate::display::Shown;
-
 use crate::interop::Foreign;
 
 /// A number of any language. Lox's own are all floats.
@@ -55,62 +54,35 @@ impl Add {
     }
 }
 
-/// `a - b`
-#[operation]
-impl Subtract {
-    #[specialization]
-    fn numbers(a: f64, b: f64) -> f64 {
-        a - b
-    }
+/// An operator that is like [`Add`] without its strings.
+macro_rules! on_numbers {
+    ($name:ident($($kind:ident)?): a $operator:tt b -> $result:ident) => {
+        #[operation($($kind)?)]
+        impl $name {
+            #[specialization]
+            fn numbers(a: f64, b: f64) -> $result {
+                a $operator b
+            }
 
-    #[specialization(replaces = numbers)]
-    fn converted(a: Number, b: Number) -> f64 {
-        Self::numbers(a.0, b.0)
-    }
+            #[specialization(replaces = numbers)]
+            fn converted(a: Number, b: Number) -> $result {
+                Self::numbers(a.0, b.0)
+            }
 
-    #[fallback]
-    fn other<'gc>(cx: Cx<'gc>, a: Value<'gc>, b: Value<'gc>) -> Thrown {
-        fail(cx, NOT_NUMBERS)
-    }
+            #[fallback]
+            fn other<'gc>(cx: Cx<'gc>, a: Value<'gc>, b: Value<'gc>) -> Thrown {
+                fail(cx, "Operands must be numbers.")
+            }
+        }
+    };
 }
 
-/// `a * b`
-#[operation]
-impl Multiply {
-    #[specialization]
-    fn numbers(a: f64, b: f64) -> f64 {
-        a * b
-    }
-
-    #[specialization(replaces = numbers)]
-    fn converted(a: Number, b: Number) -> f64 {
-        Self::numbers(a.0, b.0)
-    }
-
-    #[fallback]
-    fn other<'gc>(cx: Cx<'gc>, a: Value<'gc>, b: Value<'gc>) -> Thrown {
-        fail(cx, NOT_NUMBERS)
-    }
-}
-
-/// `a / b`
-#[operation]
-impl Divide {
-    #[specialization]
-    fn numbers(a: f64, b: f64) -> f64 {
-        a / b
-    }
-
-    #[specialization(replaces = numbers)]
-    fn converted(a: Number, b: Number) -> f64 {
-        Self::numbers(a.0, b.0)
-    }
-
-    #[fallback]
-    fn other<'gc>(cx: Cx<'gc>, a: Value<'gc>, b: Value<'gc>) -> Thrown {
-        fail(cx, NOT_NUMBERS)
-    }
-}
+on_numbers!(Subtract(): a - b -> f64);
+on_numbers!(Multiply(): a * b -> f64);
+on_numbers!(Divide(): a / b -> f64);
+// As the condition of an `if` or a loop, a predicate branches and makes no boolean.
+on_numbers!(Less(predicate): a < b -> bool);
+on_numbers!(Greater(predicate): a > b -> bool);
 
 /// `-a`
 #[operation]
@@ -128,44 +100,6 @@ impl Negate {
     #[fallback]
     fn other<'gc>(cx: Cx<'gc>, a: Value<'gc>) -> Thrown {
         fail(cx, "Operand must be a number.")
-    }
-}
-
-/// `a < b`. As the condition of an `if` or a loop, a predicate branches and makes no boolean.
-#[operation(predicate)]
-impl Less {
-    #[specialization]
-    fn numbers(a: f64, b: f64) -> bool {
-        a < b
-    }
-
-    #[specialization(replaces = numbers)]
-    fn converted(a: Number, b: Number) -> bool {
-        Self::numbers(a.0, b.0)
-    }
-
-    #[fallback]
-    fn other<'gc>(cx: Cx<'gc>, a: Value<'gc>, b: Value<'gc>) -> Thrown {
-        fail(cx, NOT_NUMBERS)
-    }
-}
-
-/// `a > b`
-#[operation(predicate)]
-impl Greater {
-    #[specialization]
-    fn numbers(a: f64, b: f64) -> bool {
-        a > b
-    }
-
-    #[specialization(replaces = numbers)]
-    fn converted(a: Number, b: Number) -> bool {
-        Self::numbers(a.0, b.0)
-    }
-
-    #[fallback]
-    fn other<'gc>(cx: Cx<'gc>, a: Value<'gc>, b: Value<'gc>) -> Thrown {
-        fail(cx, NOT_NUMBERS)
     }
 }
 
@@ -235,8 +169,6 @@ impl Print {
         cx.print_line(Shown(cx, value))
     }
 }
-
-const NOT_NUMBERS: &str = "Operands must be numbers.";
 
 #[boundary(pure, cold)]
 pub fn fail(cx: Cx<'_>, message: &'static str) -> Thrown {
