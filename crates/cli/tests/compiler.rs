@@ -238,6 +238,16 @@ fn the_handler_of_a_callable_table_is_inlined() {
 }
 
 #[test]
+fn each_entry_of_a_cache_keeps_its_constants() {
+    let ran = compile(
+        "local function f(list) return table.unpack(list) end
+         for _ = 1, 5 do f{1, 2} f{1, 2, 3} end
+         print(f{4, 5, 6})",
+    );
+    assert_eq!((&*ran.output, ran.count("failed_compilations")), ("4\t5\t6\n", 0));
+}
+
+#[test]
 fn the_code_of_dead_functions_is_freed() {
     let ran = run(
         &["--stress=compile"],

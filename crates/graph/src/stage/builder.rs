@@ -193,4 +193,14 @@ impl Builder {
         self.current = Some(block);
         value
     }
+
+    /// Makes every block so far part of an iteration of an exploded loop. What follows its last
+    /// `continue` is then unrolled too, and keeps each iteration's constants.
+    pub fn end_iteration(&mut self, label: u32) {
+        if let Some(header) = self.labels[label as usize].header
+            && self.graph[header].kind == BlockKind::Exploded
+        {
+            self.graph[header].last_in_iteration = self.graph.blocks().next_back();
+        }
+    }
 }

@@ -90,6 +90,13 @@ pub fn loop_header(explode: bool) -> Label<()> {
     header
 }
 
+/// Ends the body of a loop.
+#[inline(never)]
+pub fn close_loop(header: Label<()>) {
+    goto(header);
+    with(|builder| builder.end_iteration(header.0));
+}
+
 /// The value of an expression that does not finish.
 #[inline(always)]
 pub fn never<T>() -> Sym<T> {

@@ -293,7 +293,7 @@ impl Translator {
             let #exit = __s::label();
             let #header = __s::loop_header(#explode);
             { #test let _: __s::Sym<()> = #body; }
-            __s::goto(#header);
+                        __s::close_loop(#header);
             __s::bind(#exit)
         }))
     }
