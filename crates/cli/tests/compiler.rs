@@ -248,6 +248,25 @@ fn each_entry_of_a_cache_keeps_its_constants() {
 }
 
 #[test]
+fn a_compilation_in_flight_keeps_nothing_alive() {
+    let ran = run(
+        &[],
+        "local weak, survivors = setmetatable({}, {__mode = 'v'}), 0
+         for n = 1, 20 do
+           local name = 'global' .. n
+           _G[name] = {0}
+           weak[1] = _G[name]
+           load('for i = 1, 6100 do ' .. name .. '[1] = i end')()
+           _G[name] = nil
+           collectgarbage()
+           survivors = survivors + #weak
+         end
+         print(survivors)",
+    );
+    assert_eq!(ran.output, "0\n");
+}
+
+#[test]
 fn the_code_of_dead_functions_is_freed() {
     let ran = run(
         &["--stress=compile"],

@@ -40,6 +40,11 @@ pub struct Code<'gc> {
 }
 
 impl Code<'_> {
+    /// Whether one of them has died. Until then they include at least its own prototype.
+    pub fn has_lost_constants(&self) -> bool {
+        self.constants.borrow().is_empty()
+    }
+
     /// Stops new frames from entering it. False if that has been done.
     pub fn discard(&self) -> bool {
         let was_installed = self.is_installed.replace(false);
@@ -51,8 +56,8 @@ impl Code<'_> {
     }
 }
 
-/// Keeps code alive together with all that it embeds, as its frames and its compilation must.
-pub fn trace_strongly(mut code: CodeRef, tracer: &mut Tracer) {
+/// Keeps code alive together with all that it embeds, as its frames must.
+fn trace_strongly(mut code: CodeRef, tracer: &mut Tracer) {
     if tracer.is_marking() {
         code.constants.borrow_mut().trace(tracer);
         code.trace(tracer);

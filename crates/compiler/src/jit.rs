@@ -11,14 +11,14 @@ use std::time::{Duration, Instant};
 
 use porcini_graph::{ExitReason, Moment, Panic, Snippet, SnippetStore};
 use porcini_heap::internal::RawObject;
-use porcini_heap::{Assumption, Gc, IntoValue, Tag, Tracer, Value};
+use porcini_heap::{Assumption, Gc, IntoValue, Tag, Trace, Tracer, Value};
 use porcini_runtime::internal::{
     Compiler, Departure, FrameVisitor, RestoredFrame, SavedSegments, Segment, Start, Vm,
 };
 use porcini_runtime::{Function, Prototype, Result, Thrown};
 
 use crate::backend::Target;
-use crate::code::{Code, CodeCache, CodeRef, trace_strongly};
+use crate::code::{Code, CodeCache, CodeRef};
 use crate::frames::Area;
 use crate::native::{NativeStack, Reason, SavedStack, Stubs, spill};
 use crate::pipeline::{Finished, Job, Pipeline, Worker};
@@ -122,6 +122,10 @@ impl Jit {
         };
         if !code.validity.holds() {
             report::trace(vm, "cancelled", &code, || code.validity.reason());
+            return code.prototype.discard(vm, code.start);
+        }
+        if code.has_lost_constants() {
+            report::trace(vm, "cancelled", &code, || "an object that it embeds was collected");
             return code.prototype.discard(vm, code.start);
         }
         let machine = match finished.result {
@@ -294,7 +298,10 @@ unsafe impl Compiler for Jit {
     }
 
     fn trace_roots(&self, tracer: &mut Tracer) {
-        self.in_flight.borrow().iter().for_each(|job| trace_strongly(job.code, tracer));
+        // A compilation holds its constants weakly too, or its timing would decide what is collected.
+        if tracer.is_marking() {
+            self.in_flight.borrow_mut().iter_mut().for_each(|job| job.code.trace(tracer));
+        }
         self.stack.for_each_frame(self.cache.frame_tracer(tracer));
     }
 
