@@ -252,11 +252,11 @@ fn a_compilation_in_flight_keeps_nothing_alive() {
     let ran = run(
         &[],
         "local weak, survivors = setmetatable({}, {__mode = 'v'}), 0
-         for n = 1, 20 do
+         for n = 1, 50 do
            local name = 'global' .. n
-           _G[name] = {0}
+           load(name .. ' = {0}')()
            weak[1] = _G[name]
-           load('for i = 1, 6100 do ' .. name .. '[1] = i end')()
+           load('for i = 1, 10000 do ' .. name .. '[1] = i end')()
            _G[name] = nil
            collectgarbage()
            survivors = survivors + #weak
