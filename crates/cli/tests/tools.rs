@@ -77,7 +77,7 @@ fn the_sampler_finds_a_loop_that_is_inlined_in_another_language() {
     let code = "local polyglot = require 'polyglot'
         polyglot.eval('lox', 'fun spin(n) { while (n > 0) n = n - 1; } polyglot.export(\"spin\", spin);')
         local spin = polyglot.import 'spin'
-        repeat for i = 1, 100 do spin(1000) end until os.clock() > 0.4";
+        repeat for i = 1, 5000 do spin(1000) end until os.clock() > 0.4";
     folder.run(&["--cpusampler-output=s.json", "lua", "-e", code]);
     let profile = folder.json("s.json");
     assert_eq!(profile["functions"][0]["name"], "spin", "{profile:#}");

@@ -30,6 +30,8 @@ const MAX_IN_FLIGHT: usize = 2;
 
 pub struct Jit {
     stack: Rc<NativeStack>,
+    /// The first request maps a stack of this size.
+    stack_bytes: usize,
     cache: Rc<CodeCache>,
     /// Started by the first request. Without one, compilation is in the foreground.
     worker: OnceCell<Option<Worker>>,
@@ -55,19 +57,26 @@ fn add(counter: &Cell<u64>, amount: u64) {
 }
 
 impl Jit {
-    pub fn new(stack_bytes: usize) -> std::io::Result<Self> {
-        Ok(Self {
-            stack: Rc::new(NativeStack::new(stack_bytes)?),
+    pub fn new(stack_bytes: usize) -> Self {
+        Self {
+            stack: Rc::default(),
+            stack_bytes,
             cache: Rc::default(),
             worker: OnceCell::new(),
             foreground: RefCell::default(),
             in_flight: RefCell::default(),
             requests: Cell::new(0),
             warming: RefCell::default(),
-        })
+        }
     }
 
     fn prepare(&self, vm: &Vm, code: CodeRef) -> Result<Job, Failure> {
+        if self.stack.switch.vm.get().is_null() {
+            self.stack.prepare(self.stack_bytes)?;
+            self.stack.switch.vm.set(vm);
+            // Serving the poll puts the floor of the stack in it.
+            vm.heap.poll().arm();
+        }
         let started = Instant::now();
         let specialized = specialize(vm, code, &self.stack.switch)?;
         specialized
@@ -234,11 +243,6 @@ unsafe impl Compiler for Jit {
     }
 
     fn compile(&self, vm: &Vm, prototype: Gc<'static, Prototype<'static>>, start: Start) {
-        if self.stack.switch.vm.replace(vm).is_null() {
-            self.stack.prepare();
-            // Serving the poll puts the floor of the stack in it.
-            vm.heap.poll().arm();
-        }
         let code = Code {
             prototype,
             start,

@@ -22,9 +22,9 @@ mod specialize;
 
 use porcini_runtime::internal::Compiler;
 
-/// A compiler for one context, unless the system refuses it a stack.
-pub fn new(stack_bytes: usize) -> Option<Box<dyn Compiler>> {
-    Some(Box::new(jit::Jit::new(stack_bytes).ok()?))
+/// A compiler for one context.
+pub fn new(stack_bytes: usize) -> Box<dyn Compiler> {
+    Box::new(jit::Jit::new(stack_bytes))
 }
 
 /// Why a compilation did not finish. The code goes on in the interpreter.
@@ -42,7 +42,7 @@ enum Failure {
     Malformed(&'static str, porcini_graph::VerifyError),
     #[error("the back end failed: {0}")]
     Backend(String),
-    #[error("the system refused executable memory: {0}")]
+    #[error("the system refused memory for its code or its stack: {0}")]
     Memory(#[from] std::io::Error),
     #[error("the compiler panicked")]
     Panicked,

@@ -42,7 +42,8 @@ pub(crate) struct Symbols {
 impl Default for Symbols {
     fn default() -> Self {
         Self {
-            table: RefCell::default(),
+            // A language's library has a few hundred.
+            table: RefCell::new(HashTable::with_capacity(400)),
             single_bytes: [const { Cell::new(None) }; 256],
             hasher: Default::default(),
         }

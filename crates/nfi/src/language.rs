@@ -37,7 +37,7 @@ fn describe_fault<'gc>(cx: Cx<'gc>, fault: &Fault, frames: &[Frame<'gc>]) -> Val
         let name =
             signature::captured(cx, function.into_value(), signature::NAME)?.cast::<Gc<Str>>();
         let name = name.map(|name| String::from_utf8_lossy(name.bytes()).into());
-        name.or_else(|| Some(function.prototype().signature().name.clone()))
+        name.or_else(|| Some(function.prototype().signature().name.as_str().into()))
     };
     let native = fault.native.clone().or_else(bound_name).or_else(|| Some("?".into()));
     let fault = Fault { message: fault.message.clone(), subject: fault.subject, native };

@@ -54,7 +54,7 @@ pub fn context(options: Options) -> Context {
     #[cfg(all(feature = "jit", target_arch = "x86_64", target_os = "linux"))]
     if options.jit {
         let compiler = porcini_compiler::new(options.limits.stack_bytes());
-        return Context::with_compiler(options, compiler);
+        return Context::with_compiler(options, Some(compiler));
     }
     Context::with_compiler(options, None)
 }

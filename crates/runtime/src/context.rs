@@ -33,7 +33,7 @@ impl Context {
             }
         }
         // SAFETY: the guard ends it.
-        unsafe { self.0.start_run(&self.0.options.limits) };
+        unsafe { self.0.start_run(None) };
         let run = Run(&self.0);
         action(&mut Scope::new(run.0, run.0.bottom_frame()))
     }
@@ -151,7 +151,7 @@ impl<'vm> Scope<'vm> {
     /// Runs must nest.
     #[doc(hidden)]
     #[inline]
-    pub unsafe fn start_run(&self, limits: &Limits) {
+    pub unsafe fn start_run(&self, limits: Option<&Limits>) {
         // SAFETY: the caller's contract.
         unsafe { self.vm.start_run(limits) }
     }
@@ -196,6 +196,12 @@ impl<'vm> Scope<'vm> {
             let error = self.catch(thrown);
             self.failure(&error)
         })
+    }
+
+    /// Calls each language's [`forget_frames`](Language::forget_frames). No guest may be running.
+    #[doc(hidden)]
+    pub fn forget_frames(&self) {
+        self.vm.front.ready.borrow().iter().for_each(|language| self.with(language.forget_frames));
     }
 
     /// Writes out what each language and the console have buffered, and gives the first failure.

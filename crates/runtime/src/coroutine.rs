@@ -46,6 +46,9 @@ pub enum Control {
     Resume,
     /// `(...)`: suspends the running coroutine, and gives what it is resumed with.
     Yield,
+    /// `(coroutine)`: suspends the running coroutine and those that wait for it, as far as this one,
+    /// each yielding nothing. Resuming one of them resumes, with nothing, the one that it waited for.
+    YieldThrough,
     /// `(coroutine)`: runs the finalizers that a coroutine is waiting in, and finishes it. Throws
     /// the error that it failed with, or that a finalizer threw.
     Close,
@@ -58,7 +61,8 @@ impl Control {
 
 #[derive(Trace)]
 struct State<'gc> {
-    /// The function before the start, and the error after a failure.
+    /// The function before the start, the error after a failure, and else any coroutine that has
+    /// yielded through it.
     value: Value<'gc>,
     /// The native function that has yielded, or that the error came from.
     native: Option<Gc<'gc, Function<'gc>>>,
@@ -110,6 +114,16 @@ impl<'gc> Coroutine<'gc> {
     /// What it is doing.
     pub fn status(&self) -> Status {
         self.status.get()
+    }
+
+    /// Whether the running code could suspend it with [`Control::YieldThrough`].
+    pub fn can_yield_through(this: Gc<'gc, Self>, cx: Cx<'gc>) -> bool {
+        let vm = Vm::of(cx);
+        let resumptions = vm.resumptions.borrow();
+        let inside_out = resumptions.iter().rev();
+        inside_out
+            .take_while(|it| it.host_depth == vm.host_depth.get())
+            .any(|it| it.coroutine() == this)
     }
 
     /// Runs an action on the frames of a coroutine that has yielded or failed, and the native
@@ -167,12 +181,16 @@ impl Vm {
             }
             _ => return Err(cx.fault("coroutine expected")),
         };
+        if let Control::YieldThrough = control {
+            return self.yield_through(coroutine, function, caller);
+        }
         let is_closing = matches!(control, Control::Close);
         match coroutine.status() {
             Status::Suspended => {}
             Status::Failed | Status::Finished if is_closing => {}
             _ => return Err(cx.fault("the coroutine is not suspended")),
         }
+        let has_failed = coroutine.status() == Status::Failed;
         let mut state = coroutine.borrow_mut(cx, &coroutine.state);
         let Some((top, pc)) = state.frames.top else {
             let body = std::mem::take(&mut state.value);
@@ -210,10 +228,14 @@ impl Vm {
         let top = Cursor { pc, frame: marker.frame.wrapping_add(top) };
         if is_closing {
             self.note_stops(top, -1);
-            return Ok(Step::ending(
-                top,
-                Err(self.fail(Pending::Unwinding(cx.root(std::mem::take(&mut state.value))))),
-            ));
+            let error = std::mem::take(&mut state.value);
+            let error = if has_failed { error } else { Value::NIL };
+            return Ok(Step::ending(top, Err(self.fail(Pending::Unwinding(cx.root(error))))));
+        }
+        if !state.value.is_nil() {
+            let awaited = std::mem::take(&mut state.value);
+            drop(state);
+            return Ok(self.resume_through(top, [function.into_value(), awaited]));
         }
         if self.instruments.has_tools.get() {
             drop(state);
@@ -221,6 +243,44 @@ impl Vm {
             return Ok(Step::ending(top, self.tell_of_switch(top, EventKind::Resume, passed)));
         }
         Ok(Step::Deliver(top, passed))
+    }
+
+    #[cold]
+    fn yield_through(
+        &self,
+        outermost: Gc<'static, Coroutine<'static>>,
+        function: Gc<'static, Function<'static>>,
+        mut top: Cursor,
+    ) -> Result<Step> {
+        let (cx, nothing) = (self.cx(), Values::NONE.into_value());
+        if !Coroutine::can_yield_through(outermost, cx) {
+            return Err(cx.fault(Control::CANNOT_YIELD));
+        }
+        // A tool may collect.
+        let (outermost, mut awaited) = (cx.root(outermost), cx.root(Value::NIL));
+        self.note_culprit(Some(function));
+        loop {
+            if self.tell_of_switch(top, EventKind::Yield, nothing).is_err() {
+                return Ok(Step::Throw(top));
+            }
+            self.note_stops(top, 1);
+            let running = cx.current_coroutine();
+            top = self.suspend(top, Status::Suspended, awaited.get(cx), None);
+            if running == outermost.get(cx).cast() {
+                return Ok(Step::Deliver(top, nothing));
+            }
+            awaited = cx.root(running.expect("it has just been suspended"));
+        }
+    }
+
+    /// Makes a frame repeat the call with which it resumed a coroutine.
+    #[cold]
+    fn resume_through(&self, top: Cursor, call: [Value<'static>; 2]) -> Step {
+        // SAFETY: the stack has slack beyond the limit.
+        unsafe { top.window().cast::<[Value<'static>; 2]>().write(call) };
+        self.note_stops(top, -1);
+        let tell = || self.tell_of_switch(top, EventKind::Resume, Values::NONE.into_value());
+        self.parking(top, call.len(), tell).map_or(Step::Throw(top), |_| Step::Call(top, 1))
     }
 
     #[cold]

@@ -115,6 +115,9 @@ impl<'gc> Function<'gc> {
         prototype: Gc<'gc, Prototype<'gc>>,
         captured: &[Value<'gc>],
     ) -> Gc<'gc, Self> {
+        if captured.is_empty() {
+            return Self::close(cx, prototype, &[]);
+        }
         let cells: smallvec::SmallVec<[Value; 4]> =
             captured.iter().map(|&value| Capture::new(cx, value).into_value()).collect();
         Self::close(cx, prototype, &cells)

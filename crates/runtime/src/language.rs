@@ -60,6 +60,9 @@ pub struct Language {
     pub first_index: i64,
     /// Writes out what it has buffered apart from the [`Console`](crate::Console), as a program ends.
     pub flush: fn(Cx<'_>) -> io::Result<()>,
+    /// Resets what it counts of the frames on the stack. The stack is empty, but frames may have left
+    /// it without running their handlers: by an abort, or to await a future.
+    pub forget_frames: fn(Cx<'_>),
     /// The text of a value in the REPL, and of one that is thrown and never caught.
     pub show: for<'gc> fn(Cx<'gc>, Value<'gc>) -> String,
     /// Words the report of a failure, in place of [`Failure::annotated`].
@@ -103,6 +106,7 @@ impl Language {
             globals: |_| Vec::new(),
             first_index: 0,
             flush: |_| Ok(()),
+            forget_frames: |_| {},
             show,
             report: None,
             call_handler: |cx, _| Err(cx.blame(Subject::Operand(0), "not a function")),

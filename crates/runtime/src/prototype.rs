@@ -1,7 +1,7 @@
 //! Prototypes: what the closures of one function share. That includes their compiled code.
 
 use std::any::Any;
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::path::Path;
 use std::rc::Rc;
 
@@ -13,6 +13,7 @@ use crate::bytecode::{Bytecode, Installed, Instruction};
 use crate::machine::Vm;
 use crate::machine::tier::Tier;
 use crate::operation::site::SiteData;
+use crate::tree::Recipe;
 use crate::{Control, Function, InstructionSet, Language, Native, Signature};
 
 /// The code of a function, without the variables that it captures. It never moves.
@@ -20,8 +21,9 @@ use crate::{Control, Function, InstructionSet, Language, Native, Signature};
 #[heap(unsafe(holds_weakly))]
 pub struct Prototype<'gc> {
     /// The interpreter that can enter it by just filling its parameters; else null.
-    pub(crate) direct_entry_from: *const InstructionSet,
-    pub(crate) first_instruction: *const Instruction,
+    pub(crate) direct_entry_from: Cell<*const InstructionSet>,
+    /// Null unless it has bytecode.
+    pub(crate) first_instruction: Cell<*const Instruction>,
     /// The calls that are left before the driver takes a look.
     pub(crate) budget: Cell<i32>,
     /// How often the interpreter has entered it.
@@ -59,10 +61,16 @@ pub(crate) struct Source {
 }
 
 pub(crate) enum Body<'gc> {
-    /// It is boxed so that the native functions of a library, which each context has, are small.
-    Bytecode(Box<Bytecode<'gc>>),
+    Bytecode(Code<'gc>),
     Native(Native),
     Control(Control),
+}
+
+/// Bytecode, or the way to make it.
+pub(crate) struct Code<'gc> {
+    /// It is boxed so that the functions of a library, which each context has, are small.
+    pub built: OnceCell<Box<Bytecode<'gc>>>,
+    pub recipe: Option<Box<Recipe>>,
 }
 
 impl<'gc> Prototype<'gc> {
@@ -75,11 +83,9 @@ impl<'gc> Prototype<'gc> {
         body: Body<'gc>,
     ) -> Gc<'gc, Self> {
         let vm = Vm::of(cx);
-        let code = if let Body::Bytecode(code) = &body { Some(code) } else { None };
-        let is_direct = code.is_some() && !signature.variadic;
         let prototype = Self {
-            direct_entry_from: if is_direct { language.instructions } else { std::ptr::null() },
-            first_instruction: code.map_or(std::ptr::null(), |code| code.instructions().as_ptr()),
+            direct_entry_from: Cell::new(std::ptr::null()),
+            first_instruction: Cell::new(std::ptr::null()),
             budget: Cell::new(vm.thresholds.calls),
             entries: Cell::new(0),
             parameters: parameters as u32,
@@ -99,9 +105,20 @@ impl<'gc> Prototype<'gc> {
             sole_closure: Field::new(None),
             closure_is_sole: Field::new(None),
         };
+        prototype.open_entry();
         let prototype = Gc::tenured(cx, prototype);
         vm.instruments.register(cx, prototype);
         prototype
+    }
+
+    /// Lets the interpreter enter its bytecode, if it has any.
+    pub(crate) fn open_entry(&self) {
+        if let Some(code) = self.bytecode() {
+            self.first_instruction.set(code.instructions().as_ptr());
+            if !self.signature.variadic {
+                self.direct_entry_from.set(self.language.instructions);
+            }
+        }
     }
 
     /// The assumption that [`Prototype::discard_code`] ends.
@@ -193,10 +210,15 @@ impl<'gc> Prototype<'gc> {
         (self.language.call_handler)(cx, callee).ok()?.cast()
     }
 
-    /// Its instructions, unless it is native. Displaying them disassembles them.
+    /// Its instructions, unless it is native, or [deferred](Prototype::deferred) and has not needed
+    /// them. Displaying them disassembles them.
     #[inline]
     pub fn bytecode(&self) -> Option<&Bytecode<'gc>> {
-        if let Body::Bytecode(code) = &self.body { Some(code) } else { None }
+        if let Body::Bytecode(code) = &self.body {
+            code.built.get().map(|code| &**code)
+        } else {
+            None
+        }
     }
 
     /// How often the interpreter has entered it, up to [`u16::MAX`].
@@ -272,7 +294,9 @@ impl<'gc> Prototype<'gc> {
 // SAFETY: it traces its code, and traces or defers its sites and its closure.
 unsafe impl Trace for Prototype<'_> {
     fn trace(&mut self, tracer: &mut Tracer) {
-        if let Body::Bytecode(code) = &mut self.body {
+        if let Body::Bytecode(Code { built, .. }) = &mut self.body
+            && let Some(code) = built.get_mut()
+        {
             code.trace(tracer);
         }
         self.tier.trace(tracer);

@@ -70,7 +70,7 @@ pub fn describe<'gc>(cx: Cx<'gc>, fault: &Fault, frames: &[Frame<'gc>]) -> Value
             ("?", if fault.native.is_some() { &[] } else { frames })
         }
         // A library function may leave part of its work to a native one of the same name.
-        (Some(name), Some(top)) if top.builtin && top.name == *name => (&**name, &frames[1..]),
+        (Some(name), Some(top)) if top.builtin && *top.name == **name => (&**name, &frames[1..]),
         (Some(name), _) => (&**name, frames),
         (None, Some(top)) if top.builtin => (&*top.name, &frames[1..]),
         (None, _) => ("?", frames),

@@ -37,6 +37,7 @@ pub static LUA: Language = Language {
     globals: front::globals,
     first_index: 1,
     flush: |cx| library::io::streams(cx).finish(),
+    forget_frames: |cx| State::of(cx).nesting.set(0),
     show: front::show,
     call_handler: meta::call_handler,
     describe_fault: errors::describe,

@@ -10,7 +10,7 @@ use porcini::embed::{Engine, Handle, HostObject, Limits, host_methods};
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
 const CALLS: i64 = 20_000;
-const CONTEXTS: i64 = 4;
+const CONTEXTS: i64 = 16;
 /// The engines take short turns this many times, and the best of each counts.
 const ROUNDS: usize = 500;
 
@@ -100,6 +100,13 @@ fn main() -> Result {
         CONTEXTS,
         || Ok((0..CONTEXTS).map(|_| drop(black_box(engine.context()))).count() as i64),
         || Ok((0..CONTEXTS).map(|_| drop(black_box(Lua::new()))).count() as i64),
+    )?;
+    let line = "return #string.rep('x', math.max(1, 2))";
+    compare(
+        "the same, and runs a line",
+        CONTEXTS,
+        || (0..CONTEXTS).map(|_| Ok(engine.context().eval::<i64>(line)?)).sum(),
+        || (0..CONTEXTS).map(|_| Ok(Lua::new().load(line).eval::<i64>()?)).sum(),
     )
 }
 

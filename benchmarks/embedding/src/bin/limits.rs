@@ -15,11 +15,15 @@ type Case = (&'static str, fn() -> Result<String>);
 const HOT_LOOP: &str = "local s = 0 for i = 1, 1e6 do s = s + i % 7 end return s";
 const REPEATS: usize = 10_000;
 
-const CASES: [Case; 11] = [
-    ("`while true do end`", || lateness("while true do end")),
-    ("a runaway pattern", || lateness("('a'):rep(60):find(('a*'):rep(30) .. 'b')")),
+const CASES: [Case; 12] = [
+    ("`while true do end`", || lateness("while true do end", 0)),
+    ("the same, after 10,000 quick calls", || lateness("while true do end", REPEATS)),
+    ("a runaway pattern", || lateness("('a'):rep(60):find(('a*'):rep(30) .. 'b')", 0)),
     ("a looping `__gc`", || {
-        lateness("setmetatable({}, { __gc = function() while true do end end }) collectgarbage()")
+        lateness(
+            "setmetatable({}, { __gc = function() while true do end end }) collectgarbage()",
+            0,
+        )
     }),
     ("a growing array", || peak("local t = {} for i = 1, 1e12 do t[i] = i end")),
     ("a growing map", || peak("local t = {} for i = 1, 1e12 do t['k' .. i] = i end")),
@@ -55,11 +59,13 @@ fn footprint() -> Result<String> {
     Ok(format!("{:.1} MiB and {} threads", status("VmRSS")? / 1024.0, status("Threads")?))
 }
 
-fn lateness(code: &str) -> Result<String> {
+fn lateness(code: &str, quick_calls: usize) -> Result<String> {
     let time = Duration::from_millis(50);
     let mut lua =
         Engine::new(&LUA).limits(Limits { time: Some(time), ..Limits::default() }).context();
+    let nothing: Handle = lua.eval("function() end")?;
     let mut late = [(); 21].map(|()| {
+        assert!((0..quick_calls).all(|_| lua.call::<()>(&nothing, ()).is_ok()));
         let started = Instant::now();
         assert_eq!(lua.exec(code).map_err(|it| it.kind()), Err(ErrorKind::Limit(Limit::Time)));
         started.elapsed() - time

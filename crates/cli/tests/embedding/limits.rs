@@ -62,6 +62,35 @@ fn work_ends_at_the_same_step_in_each_tier_and_each_call() {
 }
 
 #[test]
+fn a_call_among_many_quick_ones_gets_all_of_its_time_and_no_more() -> Result<()> {
+    let time = Duration::from_millis(100);
+    let mut lua = limited(Limits { time: Some(time), ..Limits::default() }).context();
+    let spin: Handle = lua.eval("function(forever) while forever do end end")?;
+    for quick in [300, 5000, 50_000] {
+        (0..quick).try_for_each(|_| lua.call::<()>(&spin, false))?;
+        let started = std::time::Instant::now();
+        assert_eq!(lua.call::<()>(&spin, true).unwrap_err().kind(), ErrorKind::Limit(Limit::Time));
+        assert!(started.elapsed() >= time);
+    }
+    Ok(())
+}
+
+#[test]
+fn protected_calls_that_a_limit_has_ended_leave_no_depth_behind() -> Result<()> {
+    let mut lua = limited(Limits { work: Some(100), ..Limits::default() }).context();
+    for _ in 0..250 {
+        fails(
+            &mut lua,
+            "pcall(function() while true do end end)",
+            ErrorKind::Limit(Limit::Work),
+            "",
+        );
+    }
+    assert!(lua.eval::<bool>("pcall(type, 1)")?);
+    Ok(())
+}
+
+#[test]
 fn a_deadline_belongs_to_one_call() -> Result<()> {
     let mut lua =
         limited(Limits { time: Some(Duration::from_millis(200)), ..Limits::default() }).context();

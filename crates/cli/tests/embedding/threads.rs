@@ -54,6 +54,72 @@ fn guests_await_under_tokio_spawn() {
 }
 
 #[test]
+fn a_guest_awaits_inside_its_own_coroutines() -> Result<()> {
+    let code = "
+        local function doubled(source)
+            return coroutine.wrap(function()
+                for n in source do coroutine.yield(select(2, assert(pcall(double, n)))) end
+            end)
+        end
+        local numbers = coroutine.create(function()
+            for i = 1, 3 do coroutine.yield(double(i) + #statuses()) end
+            double('x')
+        end)
+        local outer = coroutine.running()
+        function statuses()
+            assert(coroutine.status(outer) == 'normal' and coroutine.status(numbers) == 'running')
+            return {}
+        end
+        local seen, why = {}
+        local function source()
+            local ok, n = coroutine.resume(numbers)
+            if ok then return n else why = n end
+        end
+        for n in doubled(doubled(source)) do seen[#seen + 1] = n end
+        return seen, why";
+    let modes: [fn(&mut porcini::Stress); _] = [
+        |_| {},
+        |it| it.compile = true,
+        |it| it.deopt = true,
+        |it| (it.gc, it.compile) = (true, true),
+    ];
+    for mode in modes {
+        let mut lua = with_double(Engine::new(&LUA).configure(|it| mode(&mut it.stress)).context());
+        let (seen, why): (Vec<i64>, String) = runtime().block_on(lua.eval_async(code))?;
+        assert_eq!(seen, [8, 16, 24]);
+        assert!(why.contains("bad argument #1 to 'double'"), "{why}");
+    }
+    Ok(())
+}
+
+#[test]
+fn the_coroutines_of_a_dropped_call_can_be_closed_or_fail() -> Result<()> {
+    let mut lua = lua();
+    let wait = lua.async_function("wait", std::future::pending::<()>);
+    lua.set_global("wait", wait)?;
+    let code = "
+        inner = coroutine.create(function() pcall(function() wait() end) error('on', 0) end)
+        outer = coroutine.create(function()
+            local guard <close> = setmetatable({}, { __close = function(_, e) closed = e == nil end })
+            return coroutine.resume(inner)
+        end)
+        coroutine.resume(outer)";
+    let abandon = |lua: &mut Context| {
+        let mut waker = std::task::Context::from_waker(std::task::Waker::noop());
+        assert!(std::pin::pin!(lua.eval_async::<()>(code)).poll(&mut waker).is_pending());
+    };
+    // More protected calls are left unfinished than may be nested.
+    (0..250).for_each(|_| abandon(&mut lua));
+    assert!(lua.eval::<bool>("coroutine.close(outer) and closed and coroutine.close(inner)")?);
+    abandon(&mut lua);
+    assert_eq!(
+        lua.eval::<(bool, bool, String)>("coroutine.resume(outer)")?,
+        (true, false, "on".into())
+    );
+    Ok(())
+}
+
+#[test]
 fn a_language_without_coroutines_awaits_too() -> Result<()> {
     let mut lox = with_double(Engine::new(&LOX).context());
     runtime().block_on(lox.eval_async::<()>("var n = double(double(5));"))?;
@@ -70,7 +136,11 @@ fn an_asynchronous_call_fails_like_any_other() {
         ("double(math.maxinteger)", ErrorKind::Runtime, "too large"),
         ("double('x')", ErrorKind::Runtime, "bad argument #1 to 'double'"),
         ("pcall(double, 13)", ErrorKind::Panic, "unlucky"),
-        ("coroutine.wrap(double)(1)", ErrorKind::Runtime, "cannot await inside another coroutine"),
+        (
+            "('1'):gsub('.', coroutine.wrap(function() double(1) end))",
+            ErrorKind::Runtime,
+            "across a native function",
+        ),
         ("while true do coroutine.yield() end", ErrorKind::Limit(Limit::Work), ""),
     ] {
         let error: Error = runtime.block_on(lua.eval_async::<()>(code)).unwrap_err();

@@ -3,6 +3,7 @@
 //! The saved frame pointers are the only addresses of the stack that a waiting segment holds, so a
 //! copy works anywhere once they are adjusted.
 
+use std::cell::{Cell, OnceCell};
 use std::io;
 use std::ops::ControlFlow;
 
@@ -21,8 +22,12 @@ pub const MAX_FRAME_BYTES: usize = RESERVE_BYTES / 4;
 /// A saved frame pointer and a return address.
 const LINK_BYTES: usize = 16;
 
+/// Until it is prepared, it is empty and has no room.
+#[derive(Default)]
 pub struct NativeStack {
-    memory: Mapping,
+    memory: OnceCell<Mapping>,
+    floor: Cell<usize>,
+    end: Cell<usize>,
     pub switch: Switch,
 }
 
@@ -82,22 +87,21 @@ unsafe fn all_links(
 
 /// None of these may be called from compiled code, only while the host's stack is running.
 impl NativeStack {
-    pub fn new(usable_bytes: usize) -> io::Result<Self> {
+    /// Readies it for its first segment. It must not move afterwards.
+    pub fn prepare(&self, usable_bytes: usize) -> io::Result<()> {
         let bytes = usable_bytes.next_multiple_of(GUARD_BYTES) + RESERVE_BYTES + RESERVE_BYTES / 2;
         let memory = Mapping::stack(bytes.min(STACK_ALIGNMENT), STACK_ALIGNMENT, GUARD_BYTES)?;
-        let stack = Self { memory, switch: Switch::default() };
-        stack.switch.native_top.set(stack.end());
-        Ok(stack)
-    }
-
-    /// Readies it for its first segment. It must not move afterwards.
-    pub fn prepare(&self) {
+        let range = self.memory.get_or_init(|| memory).range();
         // SAFETY: that word is ours, and above every segment.
-        unsafe { *((self.memory.range().end - 8) as *mut *const Switch) = &self.switch };
+        unsafe { *((range.end - 8) as *mut *const Switch) = &self.switch };
+        self.floor.set(range.start + RESERVE_BYTES);
+        self.end.set(range.end - ANCHOR_BYTES);
+        self.switch.native_top.set(self.end());
+        Ok(())
     }
 
     fn end(&self) -> usize {
-        self.memory.range().end - ANCHOR_BYTES
+        self.end.get()
     }
 
     fn top(&self) -> usize {
@@ -105,7 +109,7 @@ impl NativeStack {
     }
 
     pub fn floor(&self) -> usize {
-        self.memory.range().start + RESERVE_BYTES
+        self.floor.get()
     }
 
     pub fn depth(&self) -> usize {

@@ -19,7 +19,7 @@ pub struct Slot<'gc> {
 
 /// A slot that no compiled code takes for a constant.
 #[derive(Clone, Copy, Staged, Trace)]
-pub struct WritableSlot<'gc>(Slot<'gc>);
+pub struct WritableSlot<'gc>(pub(super) Slot<'gc>);
 
 /// How the objects of one shape gain a property.
 #[derive(Clone, Copy, Staged, Trace)]
@@ -30,7 +30,7 @@ pub struct Transition<'gc> {
 
 impl<'gc> Gc<'gc, Shape<'gc>> {
     #[inline]
-    fn slot_at(self, position: usize) -> Slot<'gc> {
+    pub(super) fn slot_at(self, position: usize) -> Slot<'gc> {
         let place = position.checked_sub(self.inline_capacity()).map_or(position, |beyond| !beyond);
         Slot { shape: self, place: place as isize }
     }

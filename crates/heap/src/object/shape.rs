@@ -233,6 +233,32 @@ impl<'gc> Gc<'gc, Shape<'gc>> {
         Gc::tenured(cx, Shape { watch: Some(watch), ..self.successor() })
     }
 
+    /// The shape of a watched object that has had no properties, and gets these.
+    pub(super) fn watched_with(
+        self,
+        cx: Cx<'gc>,
+        watch: Gc<'gc, Watch<'gc>>,
+        names: impl ExactSizeIterator<Item = Symbol<'gc>>,
+    ) -> Self {
+        let count = names.len();
+        assert!(self.is_empty() && !self.has_names_in_map && count <= Shape::MAX_PROPERTIES);
+        let mut table = NameTable {
+            names: Vec::with_capacity(count),
+            index: HashTable::with_capacity(if count > MAX_SCANNED_NAMES { count } else { 0 }),
+        };
+        let mut special_names = self.special_names;
+        for name in names {
+            assert!(table.position(name).is_none(), "two properties have one name");
+            special_names = special_names.and(SpecialNames::of(name.bytes()));
+            table.push(name);
+        }
+        let (names, count) = (Gc::tenured(cx, Names(Owned::new(table))), count as u32);
+        Gc::tenured(
+            cx,
+            Shape { count, special_names, names, watch: Some(watch), ..self.successor() },
+        )
+    }
+
     fn successor(self) -> Shape<'gc> {
         // A watched object never comes back to a shape, so there is no point in keeping the chain.
         let parent = (!self.is_watched()).then_some(self);

@@ -7,7 +7,7 @@
 use porcini_macros::{HeapType, Trace, staged};
 use rustc_hash::FxHashMap;
 
-use super::Object;
+use super::{Object, WritableSlot};
 use crate::{Assumption, Cx, Gc, Owned, Symbol, Value};
 
 #[derive(HeapType, Trace)]
@@ -60,6 +60,22 @@ impl<'gc> Gc<'gc, Object<'gc>> {
         if !self.shape().is_watched() {
             let watch = Gc::tenured(cx, Watch(Owned::default()));
             self.set(cx, &self.shape, self.shape().watched_by(cx, watch));
+        }
+    }
+
+    /// Gives an object all its first properties, and watches it. That makes one shape, where adding
+    /// them in turn makes one for each.
+    ///
+    /// # Panics
+    /// If it has properties or is watched, if two have one name, or if there are too many for a shape.
+    pub fn watch_with(self, cx: Cx<'gc>, properties: &[(Symbol<'gc>, Value<'gc>)]) {
+        assert!(!self.shape().is_watched());
+        let (watch, names) = (Watch(Owned::default()), properties.iter().map(|&(name, _)| name));
+        let shape = self.shape().watched_with(cx, Gc::tenured(cx, watch), names);
+        self.overflow_with_room(cx, shape.len().saturating_sub(shape.inline_capacity()));
+        self.set(cx, &self.shape, shape);
+        for (position, &(_, value)) in properties.iter().enumerate() {
+            self.store(cx, WritableSlot(shape.slot_at(position)), value);
         }
     }
 

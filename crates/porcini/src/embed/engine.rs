@@ -165,8 +165,11 @@ impl DerefMut for Context {
 impl Drop for Context {
     fn drop(&mut self) {
         if !self.owner.is_poisoned() && !std::thread::panicking() {
+            self.owner.heap().finalize_everything();
             // No one is left to tell of a failure.
-            let _ = self.enter(|guest| guest.attempt(|scope| scope.finalize_everything()));
+            if self.owner.heap().has_ready_finalizers() {
+                let _ = self.enter(|guest| guest.attempt(|scope| scope.finalize_everything()));
+            }
             let _ = self.guest.scope.flush();
             #[cfg(feature = "tools")]
             let _ = self.finish_tools();

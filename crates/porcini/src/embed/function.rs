@@ -3,7 +3,7 @@
 //! Each type of closure gets a native function of its own, which finds the closure in its one
 //! captured variable. A panic stops there, and goes on as an abort, so the context stays sound.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -182,19 +182,19 @@ functions! {
     (A a 0, B b 1, C c 2, D d 3, E e 4, F f 5, G g 6, H h 7)
 }
 
-/// A closure, which never moves.
+/// A closure, which never moves, and its type. Asking the closure for that would take a call.
 #[derive(HeapType, Trace)]
-struct Closure(#[trace(skip)] Box<dyn Any>);
+struct Closure(#[trace(skip)] Box<dyn Any>, #[trace(skip)] TypeId);
 
 /// A function that runs a native one, which captures a closure.
-pub(super) fn enclose<'gc>(
+pub(super) fn enclose<'gc, C: Any>(
     cx: Cx<'gc>,
     name: &str,
     native: Native,
-    closure: impl Any,
+    closure: C,
 ) -> Gc<'gc, Function<'gc>> {
     cx.charge(size_of_val(&closure));
-    let closure = Gc::owning(cx, Closure(Box::new(closure))).into_value();
+    let closure = Gc::owning(cx, Closure(Box::new(closure), TypeId::of::<C>())).into_value();
     Function::new(cx, Prototype::native(cx, Shared::of(cx).language, name, 1, native), &[closure])
 }
 
@@ -205,8 +205,13 @@ pub(super) fn enclosed<'gc, C: Any>(
     function: Gc<'gc, Function<'gc>>,
 ) -> crate::Result<&'gc C> {
     let closure = Function::capture(function, 0).get(cx).cast::<Gc<Closure>>();
-    let closure = closure.and_then(|closure| closure.as_ref().0.downcast_ref());
-    closure.ok_or_else(|| cx.fault("the host function has lost its closure"))
+    match closure.map(Gc::as_ref) {
+        Some(Closure(held, id)) if *id == TypeId::of::<C>() => {
+            // SAFETY: that is the type of what the box holds.
+            Ok(unsafe { &*(&raw const **held).cast() })
+        }
+        _ => Err(cx.fault("the host function has lost its closure")),
+    }
 }
 
 /// Runs the host's code.

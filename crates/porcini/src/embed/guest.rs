@@ -20,7 +20,7 @@ const FIRST_PACE: f64 = 2e-9;
 
 thread_local! {
     /// The stack that this thread's guests run on, so that the size of its own does not matter.
-    static SPARE_STACK: Cell<Option<DefaultStack>> = const { Cell::new(None) };
+    static SPARE_STACK: Cell<Option<Box<DefaultStack>>> = const { Cell::new(None) };
 }
 
 /// The guest of a [`Context`](super::Context), which dereferences to this. A reentrant host
@@ -276,14 +276,14 @@ impl Guest {
     /// Runs what may run guest code. From the host itself that is a run, with limits of its own.
     #[inline]
     pub(super) fn enter<T>(&mut self, action: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let limits = self.scope.options().limits;
-        self.enter_within(limits, action)
+        self.enter_within(None, action)
     }
 
+    /// As [`Guest::enter`], with other limits than the context's if some are given.
     #[inline]
     pub(super) fn enter_within<T>(
         &mut self,
-        limits: Limits,
+        limits: Option<&Limits>,
         action: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
         if !self.is_outside {
@@ -295,12 +295,12 @@ impl Guest {
         self.shared.free_released();
         let run = Run::start(self, limits);
         let mut stack = SPARE_STACK.try_with(Cell::take).ok().flatten().unwrap_or_else(new_stack);
-        let outcome = corosensei::on_stack(&mut stack, || action(run.0));
+        let outcome = corosensei::on_stack(&mut *stack, || action(run.0));
         let _ = SPARE_STACK.try_with(|spare| spare.set(Some(stack)));
         let flushed = run.0.scope.with(|cx| {
             if cx.console().has_waiting_output() { cx.console().flush() } else { Ok(()) }
         });
-        let outcome = outcome?;
+        let outcome = outcome.inspect_err(|_| run.0.scope.forget_frames())?;
         flushed.map(|()| outcome).map_err(|error| Failure::of_output(&error).into())
     }
 }
@@ -310,10 +310,10 @@ struct Run<'a>(&'a mut Guest);
 
 impl<'a> Run<'a> {
     #[inline]
-    fn start(guest: &'a mut Guest, limits: Limits) -> Self {
+    fn start(guest: &'a mut Guest, limits: Option<&Limits>) -> Self {
         guest.is_outside = false;
         // SAFETY: dropping this ends it.
-        unsafe { guest.scope.start_run(&limits) };
+        unsafe { guest.scope.start_run(limits) };
         Self(guest)
     }
 }
@@ -328,8 +328,8 @@ impl Drop for Run<'_> {
 }
 
 #[cold]
-fn new_stack() -> DefaultStack {
-    DefaultStack::new(STACK_BYTES).expect("the system refused the address space for a stack")
+fn new_stack() -> Box<DefaultStack> {
+    DefaultStack::new(STACK_BYTES).expect("the system refused the address space for a stack").into()
 }
 
 /// The function that a call of any value runs, with its arguments.

@@ -1,7 +1,8 @@
 //! Guests that await Rust's futures.
 //!
 //! An asynchronous call runs in a coroutine. An asynchronous function leaves its future in the
-//! context and yields; the call awaits that future, leaves its output there, and resumes.
+//! context and yields, through any coroutines of the guest's own. The call awaits that future, leaves
+//! its output there, and resumes.
 
 use std::future::poll_fn;
 use std::pin::Pin;
@@ -72,12 +73,12 @@ fn start<'gc, S, F: AsyncFunction<S>>(
     let Some(task) = task else {
         return Err(cx.fault("cannot await outside an asynchronous call"));
     };
-    if task.cast() != cx.current_coroutine() || !cx.can_yield() {
-        return Err(cx.fault("cannot await inside another coroutine, or across a native function"));
+    if !task.cast().is_some_and(|task| Coroutine::can_yield_through(task, cx)) {
+        return Err(cx.fault("cannot await across a native function"));
     }
     let future = shielded(cx, || closure.start(Maker(cx), arguments(call.values)))?;
     shared.awaiting.borrow_mut().future = Some(future);
-    Ok(Values::NONE)
+    Ok(Values::one(task))
 }
 
 fn finish<'gc>(cx: Cx<'gc>, _: Arguments<'_, 'gc>) -> crate::Result<Values<'gc>> {
@@ -97,16 +98,13 @@ impl Guest {
             let rest = tree.variable();
             let [start, suspend, finish] = [
                 enclose(cx, name, Native::Leaf(start::<S, F>), closure),
-                Function::control(cx, language, name, Control::Yield),
+                Function::control(cx, language, name, Control::YieldThrough),
                 Function::native(cx, language, name, Native::Leaf(finish)),
             ]
             .map(|step| tree.constant(step));
             let (arguments, results) = (tree.load(rest), tree.call_for_all(finish, &[], None));
-            let steps = [
-                tree.call(start, &[], Some(arguments)),
-                tree.call(suspend, &[], None),
-                tree.return_values(&[], Some(results)),
-            ];
+            let task = tree.call(start, &[], Some(arguments));
+            let steps = [tree.call(suspend, &[task], None), tree.return_values(&[], Some(results))];
             let body = tree.block(&steps);
             let signature = Signature { variadic: true, builtin: true, ..Signature::new(name, 0) };
             let function = tree.end_function(signature, &[rest], body);
@@ -172,11 +170,12 @@ impl Task {
         let coroutine = Some(self.coroutine.clone());
         guest.shared.awaiting.replace(Awaiting { coroutine, future: None, output });
         let started = Instant::now();
-        let resumed = guest.enter_within(self.limits, |guest| {
+        let resumed = guest.enter_within(Some(&self.limits), |guest| {
             guest.call(&self.resume, (&self.coroutine, Variadic(arguments)))
         });
         self.limits.time = self.limits.time.map(|time| time.saturating_sub(started.elapsed()));
         self.limits.work = guest.scope.with(|cx| cx.work_left());
+        guest.scope.forget_frames();
         let future = guest.shared.awaiting.take().future;
         resumed.map(|Resumed(results)| results.map_or(Turn::Yielded(future), Turn::Returned))
     }

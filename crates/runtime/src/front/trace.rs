@@ -48,7 +48,7 @@ impl From<&Frame<'_>> for StackFrame {
         let source = || prototype.text().cloned().unwrap_or(Source::new(prototype.source(), ""));
         let line = frame.line().filter(|_| !prototype.signature().builtin);
         Self {
-            function: prototype.signature().name.clone(),
+            function: prototype.signature().name.as_str().into(),
             language: prototype.language(),
             section: line.map(|line| source().line(line)),
         }

@@ -92,12 +92,12 @@ impl Tool for Allocations {
         let (signature, source) = (prototype.signature(), prototype.source());
         let is_same = |site: &AllocationSite| {
             (site.line, site.function_line) == (at.line, signature.line)
-                && (&site.function, &*site.source) == (&signature.name, source)
+                && (&*site.function, &*site.source) == (&signature.name, source)
         };
         if !sites.last().is_some_and(is_same) {
             let site = AllocationSite {
                 id: sites.len(),
-                function: signature.name.clone(),
+                function: signature.name.as_str().into(),
                 function_line: signature.line,
                 source: source.into(),
                 line: at.line,
@@ -139,6 +139,8 @@ impl Scope<'_> {
         let listening = Rc::new(Listening { listener, languages: languages.into() });
         allocations.listeners.borrow_mut().push(listening.clone());
         if allocations.listeners.borrow().len() == 1 {
+            // What that allocates is not the program's doing.
+            self.with(|cx| self.vm.instruments.build_all_code(cx));
             let filter = Filter::of(&[SourceTag::Function, SourceTag::Expression, SourceTag::Call]);
             allocations.marks.replace(Some(self.attach(filter, allocations.clone())));
             self.vm.heap.observe(Some(Box::new(move |kind, old, new| {

@@ -81,6 +81,12 @@ impl Instruments {
         self.interested_in(&prototype).iter().for_each(|owner| self.offer(cx, owner, prototype));
     }
 
+    /// Builds the functions that are deferred.
+    pub fn build_all_code(&self, cx: Cx<'_>) {
+        let prototypes = self.registry(cx).0.borrow().clone();
+        prototypes.into_iter().for_each(|prototype| Prototype::build(prototype, cx));
+    }
+
     pub fn discard_all_code(&self, cx: Cx<'_>) {
         let prototypes = self.registry(cx).0.borrow().clone();
         prototypes.into_iter().for_each(|prototype| Prototype::discard_code(prototype, cx));
@@ -92,6 +98,7 @@ impl Instruments {
     }
 
     fn offer<'gc>(&self, cx: Cx<'gc>, owner: &Rc<Attached>, prototype: Gc<'gc, Prototype<'gc>>) {
+        Prototype::build(prototype, cx);
         let (before, mut flow) = (self.installed.get(), None);
         for found in locations::find(prototype, &owner.filter.tags) {
             if owner.filter.accepts_line(found.location.line)
@@ -204,7 +211,8 @@ impl Scope<'_> {
             // The functions of a source are made together, and the outermost last.
             for source in prototypes.chunk_by(|a, b| Rc::ptr_eq(&a.source, &b.source)) {
                 source.iter().for_each(|&prototype| instruments.offer(cx, &owner, prototype));
-                if let Some(&outermost) = source.last().filter(|it| it.bytecode().is_some()) {
+                let has_source = |it: &&Gc<Prototype>| !Rc::ptr_eq(&it.source, &self.vm.no_source);
+                if let Some(&outermost) = source.last().filter(has_source) {
                     owner.tool.source_loaded(cx, outermost);
                 }
             }

@@ -172,11 +172,14 @@ impl Vm {
         }
     }
 
+    /// Starts a run under some limits, or else under the context's own.
+    ///
     /// # Safety
     /// `end_run` must follow on this thread, before the machine is dropped or starts another run.
     /// Runs must nest.
     #[inline]
-    pub(crate) unsafe fn start_run(&self, limits: &Limits) {
+    pub(crate) unsafe fn start_run(&self, limits: Option<&Limits>) {
+        let limits = limits.unwrap_or(&self.options.limits);
         self.on_entry.borrow().iter().for_each(|hook| hook());
         self.enforcer.outer.set(running::RUNNING.replace(self));
         if let Some((meter, work)) = self.enforcer.meter.get().zip(limits.work) {

@@ -29,7 +29,7 @@ pub unsafe fn control<const OPCODE: u16>(
         JUMP => cursor.jump(),
         LOOP => vm.back_edge(cursor),
         RETURN => {
-            let (value, caller) = (cursor.operand(0), cursor.caller());
+            let (value, caller) = (cursor.moved_operand(), cursor.caller());
             caller.write(caller.instruction().target, value);
             caller.skip(1)
         }
@@ -105,7 +105,7 @@ fn call(
         unsafe { copy_slots(parts, caller.window(), 1 + count) };
     }
     let budget = prototype.budget.get().wrapping_sub(1);
-    if prototype.direct_entry_from != set
+    if prototype.direct_entry_from.get() != set
         || budget < 0
         || caller.window() >= vm.stack_limit.get()
         || vm.heap.poll().is_armed()
@@ -150,7 +150,7 @@ impl Cursor {
     pub(crate) fn enter(self, function: Gc<'static, Function<'static>>, count: usize) -> Cursor {
         let prototype = function.prototype();
         prototype.entries.update(|entries| entries.saturating_add(1));
-        let entered = self.push(Some(function.raw()), prototype.first_instruction);
+        let entered = self.push(Some(function.raw()), prototype.first_instruction.get());
         for missing in count..prototype.parameters() {
             // SAFETY: the stack has room for a frame. A volatile write keeps the loop a short one.
             unsafe { entered.frame.add(missing).write_volatile(prototype.padding()) };

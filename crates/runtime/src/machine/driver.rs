@@ -3,12 +3,14 @@
 use porcini_heap::{Gc, IntoValue, Value, Values};
 
 use super::Vm;
-use super::frames::{Cursor, Marker, copy_slots};
+use super::frames::{Cursor, Marker, copy_slots, read_slot};
 use super::tier::TAIL_CALLED;
 use crate::bytecode::Timing;
 use crate::error::Pending;
 use crate::prototype::Body;
-use crate::{Arguments, Function, InstructionSet, Native, Result, Runtime, Scope, Thrown};
+use crate::{
+    Arguments, Function, InstructionSet, Native, Prototype, Result, Runtime, Scope, Thrown,
+};
 
 /// How deeply Rust code and the guest may call each other. Each level takes the host's stack.
 const MAX_HOST_DEPTH: usize = 195;
@@ -100,12 +102,11 @@ impl Vm {
     fn enter_directly(&self, host: Cursor, callee: Value<'static>, count: usize) -> Option<Cursor> {
         let function = callee.cast::<Gc<Function>>()?;
         let (prototype, is_quiet) = (function.prototype(), !self.heap.poll().is_armed());
-        (is_quiet && !prototype.direct_entry_from.is_null() && prototype.budget.get() > 0).then(
-            || {
+        (is_quiet && !prototype.direct_entry_from.get().is_null() && prototype.budget.get() > 0)
+            .then(|| {
                 prototype.budget.update(|left| left - 1);
                 host.enter(function, count)
-            },
-        )
+            })
     }
 
     /// Runs a frame in its language's interpreter, until that leaves.
@@ -115,7 +116,7 @@ impl Vm {
         unsafe { (cursor.instruction_set().interpret)(self, cursor) };
         match self.after_leave.get() {
             // SAFETY: `return_to_marker` has just written it.
-            None => Step::Finished(Ok(unsafe { *self.transfer() })),
+            None => Step::Finished(Ok(unsafe { read_slot(self.transfer()) })),
             Some(step) => {
                 self.after_leave.set(None);
                 step
@@ -235,7 +236,7 @@ impl Vm {
                 return Ok(Step::Deliver(caller, results.get(self.cx())));
             }
             Body::Control(control) => return self.switch(control, function, caller, arguments),
-            Body::Bytecode(_) => {}
+            Body::Bytecode(_) => Prototype::build(prototype, self.cx()),
         }
         if let Some(step) = self.call_compiled(caller, count, tail) {
             return Ok(step);
@@ -325,7 +326,7 @@ impl Vm {
     #[cold]
     fn sign(&self, thrown: Thrown, native: Gc<'static, Function<'static>>) -> Thrown {
         if let Some(Pending::Fault(fault, language @ None)) = &mut *self.pending.borrow_mut() {
-            fault.native = Some(native.prototype().signature.name.clone());
+            fault.native = Some(native.prototype().signature.name.as_str().into());
             *language = Some(native.prototype().language);
         }
         thrown

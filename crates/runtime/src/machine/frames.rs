@@ -98,6 +98,16 @@ pub(crate) unsafe fn copy_slots(from: Slot, to: Slot, count: usize) {
     }
 }
 
+/// Reads a value a word at a time, for the reason that [`copy_slots`] does.
+///
+/// # Safety
+/// The slot must hold a value.
+#[inline(always)]
+pub(crate) unsafe fn read_slot(slot: *const Value<'static>) -> Value<'static> {
+    // SAFETY: the caller's contract.
+    unsafe { Value::from_words([0, 1].map(|word| slot.cast::<u64>().add(word).read_volatile())) }
+}
+
 impl Cursor {
     #[inline(always)]
     pub(crate) fn instruction<'a>(self) -> &'a Instruction {
@@ -123,11 +133,23 @@ impl Cursor {
 
     #[inline(always)]
     pub(crate) fn operand(self, position: usize) -> Value<'static> {
+        // SAFETY: an operand leads to a constant or to a register in use.
+        unsafe { *self.slot_of(position) }
+    }
+
+    /// The first operand, to be copied whole. It has often just been computed.
+    #[inline(always)]
+    pub(crate) fn moved_operand(self) -> Value<'static> {
+        // SAFETY: as for any operand.
+        unsafe { read_slot(self.slot_of(0)) }
+    }
+
+    #[inline(always)]
+    fn slot_of(self, position: usize) -> *const Value<'static> {
         let offset = self.instruction().operands[position] as isize;
         let base =
             std::hint::select_unpredictable(offset < 0, self.pc.cast(), self.frame.cast_const());
-        // SAFETY: an operand leads to a constant or to a register in use.
-        unsafe { *base.byte_offset(offset) }
+        base.wrapping_byte_offset(offset)
     }
 
     /// Writes the register at an offset that came from the instruction.

@@ -391,7 +391,7 @@ impl Vm {
                     let register = unsafe { &mut *top.frame.add(register) };
                     *register = contents(self, *register);
                 }
-                Step::Run(Cursor { pc: prototype.first_instruction, ..top })
+                Step::Run(Cursor { pc: prototype.first_instruction.get(), ..top })
             }
         }
     }

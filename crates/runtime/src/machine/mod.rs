@@ -13,15 +13,15 @@ pub mod inspect;
 pub mod interrupt;
 pub mod probes;
 mod safepoint;
+mod slots;
 pub mod tier;
 mod unwind;
 
 use std::cell::{Cell, RefCell};
-use std::mem::MaybeUninit;
 use std::rc::Rc;
 
 use porcini_graph::SnippetStore;
-use porcini_heap::{Cx, Heap, Root, Value, Values};
+use porcini_heap::{Cx, Heap, Root, Value};
 
 use crate::bytecode::Instruction;
 use crate::coroutine::Resumption;
@@ -32,6 +32,7 @@ use crate::{Counters, Options, Thrown};
 use driver::Step;
 use frames::Marker;
 use interrupt::Interrupter;
+use slots::Slots;
 use tier::{Compiler, Thresholds};
 
 /// The most registers that a frame has, or a compiled frame with all that it inlines.
@@ -40,16 +41,13 @@ pub const MAX_REGISTERS: usize = 1 << 15;
 const FILTER_SLOTS: usize = 1 << 16;
 /// The limit is checked before a frame is pushed, whatever its size.
 const SLACK_SLOTS: usize = FILTER_SLOTS + 3 * MAX_REGISTERS;
-/// The most values that pass between the tiers at once.
-const TRANSFER_SLOTS: usize = Values::MAX + 2 * MAX_REGISTERS;
 
 /// The state of one context.
 pub struct Vm {
     /// The heap. It points back here, so a `Vm` never moves.
     pub heap: Heap,
     pub(crate) stack_limit: Cell<*mut Value<'static>>,
-    /// The transfer area, then the stack. The system commits them as they are touched.
-    memory: Box<[Cell<MaybeUninit<Value<'static>>>]>,
+    slots: Slots,
     /// What the dispatch loop runs in order to stop, and what the driver is to do then.
     pub(crate) leave: Instruction,
     pub(crate) after_leave: Cell<Option<Step>>,
@@ -93,10 +91,7 @@ impl Vm {
             interrupter,
             heap,
             stack_limit: Cell::new(std::ptr::null_mut()),
-            // SAFETY: the elements need no initialization.
-            memory: unsafe {
-                Box::new_uninit_slice(TRANSFER_SLOTS + stack_slots + SLACK_SLOTS).assume_init()
-            },
+            slots: Slots::new(stack_slots + SLACK_SLOTS),
             leave: Instruction::default(),
             after_leave: Cell::new(None),
             markers: Marker::ALL.map(Marker::instructions),
@@ -141,15 +136,15 @@ impl Vm {
 
     /// Where values pass to and from compiled code: a callee, then its arguments.
     pub fn transfer(&self) -> *mut Value<'static> {
-        self.memory.as_ptr().cast_mut().cast()
+        self.slots.transfer()
     }
 
     pub(crate) fn stack_base(&self) -> *mut Value<'static> {
-        self.transfer().wrapping_add(TRANSFER_SLOTS)
+        self.slots.stack_base()
     }
 
     fn usual_stack_limit(&self) -> *mut Value<'static> {
-        self.transfer().wrapping_add(self.memory.len() - SLACK_SLOTS)
+        self.slots.stack_end().wrapping_sub(SLACK_SLOTS)
     }
 
     pub(crate) fn fail(&self, error: Pending) -> Thrown {

@@ -18,7 +18,6 @@ use super::frames::{Cursor, Marker, copy_slots};
 use super::probes::Arrival;
 use crate::bytecode::{Inline, opcode};
 use crate::options::count;
-use crate::prototype::Body;
 use crate::{Entered, Frame, Function, OperationInfo, Options, Prototype, Result, Thrown};
 
 /// The interpreter does not call the compiled code of a function as short as this.
@@ -280,8 +279,8 @@ impl<'gc> Prototype<'gc> {
 
     /// Sets how many more calls or iterations pass before the driver takes a look.
     fn set_patience(&self, start: Start, patience: i32) {
-        match (start, &self.body) {
-            (Start::Loop(index), Body::Bytecode(code)) => {
+        match (start, self.bytecode()) {
+            (Start::Loop(index), Some(code)) => {
                 code.instructions()[index].count.set(patience.try_into().unwrap_or(u16::MAX))
             }
             _ => self.budget.set(patience),
@@ -476,8 +475,8 @@ impl Vm {
         {
             caller = self.push_marker(caller, Marker::Bridge, None);
         }
-        let top =
-            caller.push(Some(function.raw()), prototype.first_instruction.wrapping_add(index));
+        let top = caller
+            .push(Some(function.raw()), prototype.first_instruction.get().wrapping_add(index));
         // SAFETY: the stack's slack holds the frames of any compiled one.
         unsafe {
             top.frame

@@ -10,14 +10,14 @@ use smallvec::SmallVec;
 
 use super::branches::{Finalizer, LabelState};
 use super::emitter::Emitter;
-use super::{BuildError, Expr, Kind, Tree, Variable};
-use crate::bytecode::{Operand, opcode};
+use super::{BuildError, Expr, FunctionInfo, Kind, Tree, Variable};
+use crate::bytecode::{Bytecode, Operand, opcode};
 use crate::machine::MAX_REGISTERS;
 use crate::operation::Kind as OperationKind;
 use crate::operation::built_in::{
     NewCapture, NewClosure, OuterCapture, ReadCapture, ReadOuter, WriteCapture, WriteOuter,
 };
-use crate::prototype::Body;
+use crate::prototype::{Body, Code};
 use crate::{Operation, OperationInfo, Prototype};
 
 /// Deeper trees are refused, so that generating them needs a bounded stack.
@@ -70,6 +70,21 @@ pub(super) fn function<'gc>(
     captured: Vec<Variable>,
     depth: usize,
 ) -> Built<Generated<'gc>> {
+    let (tree, (code, captured)) = (shared.tree, bytecode(shared, index, captured, depth)?);
+    let FunctionInfo { signature, parameters, .. } = &tree.functions[index as usize];
+    let counts = (signature.named_among(parameters.len()), captured.len());
+    let body = Body::Bytecode(Code { built: code.into(), recipe: None });
+    let source = tree.source.clone();
+    Ok((Prototype::new(tree.cx, tree.language, source, signature.clone(), counts, body), captured))
+}
+
+/// The code of a function, and the variables that it captures.
+pub(super) fn bytecode<'gc>(
+    shared: &mut Shared<'_, 'gc>,
+    index: u32,
+    captured: Vec<Variable>,
+    depth: usize,
+) -> Built<(Box<Bytecode<'gc>>, Vec<Variable>)> {
     let tree = shared.tree;
     let info = &tree.functions[index as usize];
     let mut generator = Generator {
@@ -101,23 +116,7 @@ pub(super) fn function<'gc>(
     }
     let Generator { mut code, captured, .. } = generator;
     code.notes.captures = captured.iter().map(|it| tree.variables[it.0 as usize].name).collect();
-    let named = info
-        .parameters
-        .len()
-        .checked_sub(info.signature.variadic.into())
-        .expect("a variadic function has a parameter for the rest");
-    let body = Body::Bytecode(Box::new(code.finish(tree.language.instructions)));
-    Ok((
-        Prototype::new(
-            tree.cx,
-            tree.language,
-            tree.source.clone(),
-            info.signature.clone(),
-            (named, captured.len()),
-            body,
-        ),
-        captured,
-    ))
+    Ok((Box::new(code.finish(tree.language.instructions)), captured))
 }
 
 impl<'gc> Generator<'_, '_, 'gc> {

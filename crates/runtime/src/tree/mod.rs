@@ -5,6 +5,7 @@
 
 mod branches;
 mod calls;
+mod deferred;
 mod emitter;
 mod generate;
 mod notes;
@@ -12,6 +13,8 @@ mod notes;
 use std::rc::Rc;
 
 use porcini_heap::{Cx, Gc, IntoValue, Symbol, Value, Values};
+
+pub(crate) use deferred::Recipe;
 
 use crate::operation::built_in::{NewValues, NthValue, PrependValues, Throw};
 use crate::prototype::Source;
@@ -32,8 +35,8 @@ pub struct Label(u32);
 /// How a function is named and called.
 #[derive(Clone, Debug, Default, porcini_macros::Staged)]
 pub struct Signature {
-    /// For stack traces and compiler traces.
-    pub name: Box<str>,
+    /// For stack traces and compiler traces. Make it from a `&str` with `into`.
+    pub name: smol_str::SmolStr,
     /// Where it starts.
     pub line: u32,
     /// Whether its last parameter takes the remaining arguments, as [`Values`].
@@ -51,6 +54,12 @@ impl Signature {
     /// That of an ordinary function of the guest's, with a fixed number of parameters.
     pub fn new(name: &str, line: u32) -> Self {
         Self { name: name.into(), line, ..Self::default() }
+    }
+
+    /// How many of all its parameters take one argument each.
+    fn named_among(&self, parameters: usize) -> usize {
+        let named = parameters.checked_sub(self.variadic.into());
+        named.expect("a variadic function has a parameter for the rest")
     }
 }
 

@@ -1,65 +1,57 @@
 //! The metatable of foreign values.
 
 use porcini::{
-    Arguments, Cx, Dispatch, Expr, Function, Interop, IntoValue, Native, Operation, Outcome,
-    Prototype, Result, Value, Values, operation,
+    Arguments, Cx, Dispatch, Expr, Function, Interop, Native, Operation, Outcome, Prototype,
+    Result, Value, Values, operation,
 };
 
 use super::Foreign;
 use crate::LUA;
 
 use crate::library::arguments::Args;
-use crate::library::define::{Arity, Module, bytecode, captured, leaf, native};
+use crate::library::define::{Arity, Draft, bytecode, captured, leaf, native};
 use crate::meta::Event;
 use crate::operations::*;
 use crate::table::Table;
 
 /// Makes it. Its operators work on the values that foreign ones stand for.
 pub fn open(cx: Cx<'_>) -> Table<'_> {
-    let metatable = Module::new(cx);
+    let mut metatable = Draft::new(cx);
     metatable.set(Event::Metatable.name(), "foreign");
     metatable.intrinsic::<GetIndex, 2>(Event::Index.name(), Arity::Single);
     metatable.intrinsic::<SetIndex, 3>(Event::NewIndex.name(), Arity::Single);
     metatable.intrinsic::<Length, 1>(Event::Length.name(), Arity::Single);
     metatable.intrinsic::<DisplayForeign, 1>(Event::ToString.name(), Arity::Single);
     metatable.natives(&[(Event::Equal.name(), leaf!(equal)), (Event::Pairs.name(), leaf!(pairs))]);
-    let operators = Operators { metatable, unbox: native(cx, "?", leaf!(unbox), &[]).into_value() };
-    operators.add::<Add, 2>(Event::Add);
-    operators.add::<Subtract, 2>(Event::Subtract);
-    operators.add::<Multiply, 2>(Event::Multiply);
-    operators.add::<Divide, 2>(Event::Divide);
-    operators.add::<FloorDivide, 2>(Event::FloorDivide);
-    operators.add::<Modulo, 2>(Event::Modulo);
-    operators.add::<Power, 2>(Event::Power);
-    operators.add::<Negate, 1>(Event::Negate);
-    operators.add::<BitAnd, 2>(Event::BitAnd);
-    operators.add::<BitOr, 2>(Event::BitOr);
-    operators.add::<BitXor, 2>(Event::BitXor);
-    operators.add::<ShiftLeft, 2>(Event::ShiftLeft);
-    operators.add::<ShiftRight, 2>(Event::ShiftRight);
-    operators.add::<BitNot, 1>(Event::BitNot);
-    operators.add::<Less, 2>(Event::Less);
-    operators.add::<LessEqual, 2>(Event::LessEqual);
-    operators.add::<Concat, 2>(Event::Concat);
-    metatable.table
+    add_operator::<Add, 2>(&mut metatable, Event::Add);
+    add_operator::<Subtract, 2>(&mut metatable, Event::Subtract);
+    add_operator::<Multiply, 2>(&mut metatable, Event::Multiply);
+    add_operator::<Divide, 2>(&mut metatable, Event::Divide);
+    add_operator::<FloorDivide, 2>(&mut metatable, Event::FloorDivide);
+    add_operator::<Modulo, 2>(&mut metatable, Event::Modulo);
+    add_operator::<Power, 2>(&mut metatable, Event::Power);
+    add_operator::<Negate, 1>(&mut metatable, Event::Negate);
+    add_operator::<BitAnd, 2>(&mut metatable, Event::BitAnd);
+    add_operator::<BitOr, 2>(&mut metatable, Event::BitOr);
+    add_operator::<BitXor, 2>(&mut metatable, Event::BitXor);
+    add_operator::<ShiftLeft, 2>(&mut metatable, Event::ShiftLeft);
+    add_operator::<ShiftRight, 2>(&mut metatable, Event::ShiftRight);
+    add_operator::<BitNot, 1>(&mut metatable, Event::BitNot);
+    add_operator::<Less, 2>(&mut metatable, Event::Less);
+    add_operator::<LessEqual, 2>(&mut metatable, Event::LessEqual);
+    add_operator::<Concat, 2>(&mut metatable, Event::Concat);
+    metatable.finish()
 }
 
-struct Operators<'gc> {
-    metatable: Module<'gc>,
-    unbox: Value<'gc>,
-}
-
-impl Operators<'_> {
-    fn add<O: Operation, const N: usize>(&self, event: Event) {
-        let (cx, name) = (self.metatable.cx, event.name());
-        self.metatable.add(bytecode(cx, name, Arity::Single, |tree, operands: [Expr; N]| {
-            let (unbox, wanted) =
-                (tree.constant(self.unbox), tree.constant(event == Event::Concat));
-            let operands = operands.map(|operand| tree.call(unbox, &[operand, wanted], None));
-            let result = tree.operation::<O>(&operands);
-            tree.return_values(&[result], None)
-        }));
-    }
+fn add_operator<O: Operation, const N: usize>(metatable: &mut Draft<'_>, event: Event) {
+    let (cx, name) = (metatable.cx, event.name());
+    metatable.add(bytecode(cx, name, Arity::Single, move |cx, tree, operands: [Expr; N]| {
+        let unbox = tree.constant(native(cx, "?", leaf!(unbox), &[]));
+        let wanted = tree.constant(event == Event::Concat);
+        let operands = operands.map(|operand| tree.call(unbox, &[operand, wanted], None));
+        let result = tree.operation::<O>(&operands);
+        tree.return_values(&[result], None)
+    }));
 }
 
 /// `(value, wants a string)`

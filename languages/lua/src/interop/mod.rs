@@ -12,7 +12,7 @@ use porcini::{
     Coroutine, Cx, FromValue, Gc, Interop, Result, Staged, Tag, Value, staged, unsupported,
 };
 
-use crate::library::define::Module;
+use crate::library::define::Draft;
 use crate::state::{State, Userdata};
 use crate::table::Table;
 
@@ -63,10 +63,9 @@ pub fn foreign_length<'gc>(cx: Cx<'gc>, value: Value<'gc>, interop: Interop<'gc>
 
 /// The `polyglot` module.
 pub fn module(cx: Cx<'_>) -> Table<'_> {
-    let module = Module::new(cx);
+    let mut module = Draft::new(cx);
     for (name, body) in porcini::polyglot::FUNCTIONS {
         module.natives(&[(&format!("polyglot.{name}"), body)]);
     }
-    module.table.watch(cx);
-    module.table
+    module.finish()
 }

@@ -5,7 +5,7 @@ use porcini::{Cx, Error, Function, Gc, IntoValue, Result, Root, Runtime, Str, Va
 use super::arguments::{Args, Invocation, Source};
 use super::convert::{ToValue, to_string};
 use super::define::{
-    Arity, Module, bytecode, checked, leaf, local, native, return_protected, scoped,
+    Arity, Draft, Module, bytecode, checked, leaf, local, native, return_protected, scoped,
 };
 use super::intrinsics::*;
 use crate::errors::{illegal, position};
@@ -15,7 +15,7 @@ use crate::{State, table};
 
 pub const VERSION: &str = "Lua 5.4";
 
-pub fn open(globals: Module<'_>) {
+pub fn open(globals: &mut Draft<'_>) {
     let cx = globals.cx;
     globals.set("_G", globals.table);
     globals.set("_VERSION", VERSION);
@@ -35,8 +35,9 @@ pub fn open(globals: Module<'_>) {
         ("print", scoped!(print)),
         ("error", scoped!(error)),
         ("collectgarbage", scoped!(super::collector::control)),
+        ("require", scoped!(super::package::require)),
     ]);
-    globals.add(bytecode(cx, "pcall", Arity::Variadic, |tree, [callee, rest]| {
+    globals.add(bytecode(cx, "pcall", Arity::Variadic, |cx, tree, [callee, rest]| {
         let results = tree.call_for_all(callee, &[], Some(rest));
         let statements = [
             checked::<PresentArgument>(tree, callee, 0),
@@ -45,16 +46,12 @@ pub fn open(globals: Module<'_>) {
         tree.block(&statements)
     }));
     globals.add(filtered_call(cx, "xpcall"));
-    Module::registry(cx).add(bytecode(
-        cx,
-        Event::LessEqual.name(),
-        Arity::Single,
-        |tree, [a, b]| {
-            let is_greater = tree.operation::<Less>(&[b, a]);
-            let result = tree.not(is_greater);
-            tree.return_values(&[result], None)
-        },
-    ));
+    let less_equal = bytecode(cx, Event::LessEqual.name(), Arity::Single, |_, tree, [a, b]| {
+        let is_greater = tree.operation::<Less>(&[b, a]);
+        let result = tree.not(is_greater);
+        tree.return_values(&[result], None)
+    });
+    Module::registry(cx).set(Event::LessEqual.name(), less_equal);
     open_pairs(globals);
     open_ipairs(globals);
     cx.set_finalizer(native(cx, "?", scoped!(finalize), &[]));
@@ -62,7 +59,7 @@ pub fn open(globals: Module<'_>) {
 
 /// A function that does as `xpcall` does.
 pub fn filtered_call<'gc>(cx: Cx<'gc>, name: &str) -> Gc<'gc, Function<'gc>> {
-    bytecode(cx, name, Arity::Variadic, |tree, [callee, handler, rest]| {
+    bytecode(cx, name, Arity::Variadic, |cx, tree, [callee, handler, rest]| {
         let handler = checked::<FunctionArgument>(tree, handler, 1);
         let (filter, declare, _) = local(tree, handler);
         let results = tree.call_for_all(callee, &[], Some(rest));
@@ -71,15 +68,15 @@ pub fn filtered_call<'gc>(cx: Cx<'gc>, name: &str) -> Gc<'gc, Function<'gc>> {
     })
 }
 
-fn open_pairs(globals: Module<'_>) {
+fn open_pairs(globals: &mut Draft<'_>) {
     let (cx, state) = (globals.cx, State::of(globals.cx));
     let next = native(cx, "next", leaf!(next), &[]);
     state.set(cx, &state.next, next.into_value());
     globals.add(next);
-    globals.add(bytecode(cx, "pairs", Arity::Fixed, |tree, [value]| {
+    globals.add(bytecode(cx, "pairs", Arity::Fixed, |cx, tree, [value]| {
         let handler = tree.operation::<PairsHandler>(&[value]);
         let (_, declare_handler, handler) = local(tree, handler);
-        let usual = [tree.constant(next), value, tree.nil()];
+        let usual = [tree.constant(State::of(cx).next.get()), value, tree.nil()];
         let (is_usual, usual) =
             (tree.operation::<IsNil>(&[handler]), tree.return_values(&usual, None));
         let results = tree.call_for_all(handler, &[value], None);
@@ -95,9 +92,9 @@ fn open_pairs(globals: Module<'_>) {
     }));
 }
 
-fn open_ipairs(globals: Module<'_>) {
+fn open_ipairs(globals: &mut Draft<'_>) {
     let (cx, state) = (globals.cx, State::of(globals.cx));
-    let step = bytecode(cx, "?", Arity::Fixed, |tree, [list, previous]| {
+    let step = bytecode(cx, "?", Arity::Fixed, |_, tree, [list, previous]| {
         let operands = [checked::<IntegerArgument>(tree, previous, 1), tree.constant(1)];
         let key = tree.operation::<Add>(&operands);
         let (_, declare_key, key) = local(tree, key);
@@ -113,7 +110,8 @@ fn open_ipairs(globals: Module<'_>) {
         tree.block(&statements)
     });
     state.set(cx, &state.ipairs_step, step.into_value());
-    globals.add(bytecode(cx, "ipairs", Arity::Fixed, |tree, [list]| {
+    globals.add(bytecode(cx, "ipairs", Arity::Fixed, |cx, tree, [list]| {
+        let step = State::of(cx).ipairs_step.get();
         let results =
             [tree.constant(step), checked::<PresentArgument>(tree, list, 0), tree.constant(0)];
         tree.return_values(&results, None)

@@ -1,45 +1,38 @@
 //! The `coroutine` module.
 
 use porcini::{
-    Arguments, Control, Coroutine, Cx, Function, Gc, IntoValue, Native, Prototype, Result, Runtime,
-    Status, Value, Values,
+    Arguments, Control, Coroutine, Cx, Expr, Function, Gc, IntoValue, Native, Prototype, Result,
+    Runtime, Status, Tree, Values,
 };
 
 use super::arguments::Args;
-use super::define::{
-    Arity, Module, bytecode, closure, leaf, local, native, return_nested, return_protected,
-};
+use super::define::{Arity, Draft, bytecode, leaf, local, native, return_nested, return_protected};
 use super::intrinsics::{CheckInactive, RaiseInCaller, ResumeRefusal};
 use crate::{LUA, State};
 
 type Thread<'gc> = Gc<'gc, Coroutine<'gc>>;
 
-pub fn open(module: Module<'_>) {
+pub fn open(module: &mut Draft<'_>) {
     let cx = module.cx;
-    let control =
-        |name, control| Function::new(cx, Prototype::control(cx, &LUA, name, control), &[]);
-    let (resume, close) =
-        (control("coroutine.resume", Control::Resume), control("coroutine.close", Control::Close));
-    module.add(control("coroutine.yield", Control::Yield));
-    module.add(bytecode(cx, "coroutine.resume", Arity::Variadic, |tree, [thread, rest]| {
+    module.add(Function::control(cx, &LUA, "coroutine.yield", Control::Yield));
+    module.add(bytecode(cx, "coroutine.resume", Arity::Variadic, |cx, tree, [thread, rest]| {
         let refusal = tree.operation::<ResumeRefusal>(&[thread]);
         let (_, declare, refusal) = local(tree, refusal);
-        let (no, resume) = (tree.constant(false), tree.constant(resume));
+        let (no, resume) = (tree.constant(false), resume(cx, tree));
         let refuse = tree.return_values(&[no, refusal], None);
         let results = tree.call_for_all(resume, &[thread], Some(rest));
         let statements =
             [declare, tree.if_then(refusal, refuse), return_protected(cx, tree, results, None)];
         tree.block(&statements)
     }));
-    module.add(bytecode(cx, "coroutine.close", Arity::Fixed, |tree, [thread]| {
-        let close = tree.constant(close);
+    module.add(bytecode(cx, "coroutine.close", Arity::Fixed, |cx, tree, [thread]| {
+        let close = close(cx, tree);
         let results = tree.call_for_all(close, &[thread], None);
         let statements =
             [tree.operation::<CheckInactive>(&[thread]), return_protected(cx, tree, results, None)];
         tree.block(&statements)
     }));
-    let wrapper = wrapper(cx, resume.into_value(), close.into_value());
-    module.add(native(cx, "coroutine.wrap", Native::Leaf(wrap), &[wrapper.into_value()]));
+    module.add(native(cx, "coroutine.wrap", Native::Leaf(wrap), &[wrapper(cx).into_value()]));
     module.natives(&[
         ("coroutine.create", leaf!(|args| args.give(create(args)?))),
         (
@@ -54,13 +47,21 @@ pub fn open(module: Module<'_>) {
     ]);
 }
 
+fn resume<'gc>(cx: Cx<'gc>, tree: &mut Tree<'gc>) -> Expr {
+    tree.constant(Function::control(cx, &LUA, "coroutine.resume", Control::Resume))
+}
+
+fn close<'gc>(cx: Cx<'gc>, tree: &mut Tree<'gc>) -> Expr {
+    tree.constant(Function::control(cx, &LUA, "coroutine.close", Control::Close))
+}
+
 /// The code of the functions that `coroutine.wrap` makes.
-fn wrapper<'gc>(cx: Cx<'gc>, resume: Value<'gc>, close: Value<'gc>) -> Gc<'gc, Prototype<'gc>> {
-    closure(cx, "?", Arity::Variadic, |tree, [thread], [rest]| {
+fn wrapper(cx: Cx<'_>) -> Gc<'_, Prototype<'_>> {
+    Prototype::deferred(cx, &LUA, Arity::Variadic.signature("?"), |cx, tree, [thread], [rest]| {
         let refusal = tree.operation::<ResumeRefusal>(&[thread]);
         let (_, declare, refusal) = local(tree, refusal);
         let refuse = tree.operation::<RaiseInCaller>(&[refusal]);
-        let (resume, close) = (tree.constant(resume), tree.constant(close));
+        let (resume, close) = (resume(cx, tree), close(cx, tree));
         let results = tree.call_for_all(resume, &[thread], Some(rest));
         // Closing throws the coroutine's error again, unless a closed variable throws another.
         let errors = [tree.variable(), tree.variable()];

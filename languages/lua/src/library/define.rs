@@ -4,12 +4,13 @@
 //! what follows the dot.
 
 use porcini::{
-    Arguments, Cx, Expr, FromValue, Function, Gc, Native, Object, Operation, Prototype, Signature,
-    Symbol, Tree, Value, Variable,
+    Arguments, Cx, Expr, FromValue, Function, Gc, IntoValue, Named, Native, Object, Operation,
+    Prototype, Signature, Symbol, Tag, Tree, Value, Variable,
 };
 
 use super::convert::ToValue;
 use super::intrinsics::{Nest, Nesting, Unnest};
+use super::sandbox::Refusals;
 use crate::table::{self, Table};
 use crate::{LUA, State};
 
@@ -69,20 +70,63 @@ impl<'gc> Module<'gc> {
             inner
         })
     }
+}
 
-    /// Stores a function under its own name.
-    pub fn add(self, function: Gc<'gc, Function<'gc>>) {
-        let name = &*function.prototype().as_ref().signature().name;
-        self.set(name.rsplit_once('.').map_or(name, |(_, key)| key), function);
+/// The fields of one of the library's tables, which gets them all at once.
+pub struct Draft<'gc> {
+    pub cx: Cx<'gc>,
+    /// It is empty until [`Draft::finish`].
+    pub table: Table<'gc>,
+    fields: Vec<Named<'gc>>,
+    /// The name by which the sandbox knows it.
+    name: &'static str,
+    refusals: Refusals<'gc>,
+}
+
+impl<'gc> Draft<'gc> {
+    pub fn new(cx: Cx<'gc>) -> Self {
+        Self::of(Module::new(cx))
     }
 
-    pub fn natives(self, functions: &[(&str, Native)]) {
-        functions.iter().for_each(|&(name, body)| self.add(native(self.cx, name, body, &[])));
+    pub fn of(Module { cx, table }: Module<'gc>) -> Self {
+        Self { cx, table, fields: Vec::with_capacity(40), name: "", refusals: Refusals::default() }
+    }
+
+    /// Makes it refuse those functions of a module that the context has no permission for.
+    pub fn guarded(self, name: &'static str) -> Self {
+        Self { name, ..self }
+    }
+
+    /// Adds a field under a new key.
+    pub fn set(&mut self, key: &str, value: impl ToValue<'gc>) {
+        let (key, value) = (Symbol::new(self.cx, key), value.to_value(self.cx));
+        match value.tag() {
+            Tag::FUNCTION => self.permitted(key, || value),
+            _ => self.fields.push((key, value)),
+        }
+    }
+
+    fn permitted(&mut self, key: Symbol<'gc>, function: impl FnOnce() -> Value<'gc>) {
+        let value = self.refusals.of(self.cx, self.name, key).unwrap_or_else(function);
+        self.fields.push((key, value));
+    }
+
+    /// Adds a function under its own name.
+    pub fn add(&mut self, function: Gc<'gc, Function<'gc>>) {
+        let key = key_of(self.cx, &function.prototype().signature().name);
+        self.permitted(key, || function.into_value());
+    }
+
+    pub fn natives(&mut self, functions: &[(&str, Native)]) {
+        let cx = self.cx;
+        for &(name, body) in functions {
+            self.permitted(key_of(cx, name), || native(cx, name, body, &[]).into_value());
+        }
     }
 
     /// Adds a function that returns one operation on its `N` parameters.
-    pub fn intrinsic<O: Operation, const N: usize>(self, name: &str, arity: Arity) {
-        self.add(bytecode(self.cx, name, arity, |tree, parameters: [Expr; N]| {
+    pub fn intrinsic<O: Operation, const N: usize>(&mut self, name: &str, arity: Arity) {
+        self.add(bytecode(self.cx, name, arity, move |_, tree, parameters: [Expr; N]| {
             let results = tree.operation::<O>(&parameters);
             match arity {
                 Arity::Single => tree.return_values(&[results], None),
@@ -90,6 +134,17 @@ impl<'gc> Module<'gc> {
             }
         }));
     }
+
+    /// Fills the table. Compiled code takes its fields for constants.
+    pub fn finish(self) -> Table<'gc> {
+        self.table.watch_with(self.cx, &self.fields);
+        self.table
+    }
+}
+
+fn key_of<'gc>(cx: Cx<'gc>, name: &str) -> Symbol<'gc> {
+    let start = name.bytes().position(|byte| byte == b'.').map_or(0, |dot| dot + 1);
+    Symbol::new(cx, &name.as_bytes()[start..])
 }
 
 /// How many values a bytecode function takes and gives.
@@ -103,6 +158,12 @@ pub enum Arity {
     Variadic,
 }
 
+impl Arity {
+    pub fn signature(self, name: &str) -> Signature {
+        Signature { variadic: self == Self::Variadic, ..Signature::new(name, 0) }
+    }
+}
+
 pub fn native<'gc>(
     cx: Cx<'gc>,
     name: &str,
@@ -112,36 +173,19 @@ pub fn native<'gc>(
     Function::new(cx, Prototype::native(cx, &LUA, name, captured.len(), body), captured)
 }
 
-/// A function whose body is built from the values of its parameters. One whose argument is missing
-/// holds no value at all, which must not reach the guest.
+/// A function whose body is built, at its first call, from the values of its parameters. One whose
+/// argument is missing holds no value at all, which must not reach the guest.
 pub fn bytecode<'gc, const N: usize>(
     cx: Cx<'gc>,
     name: &str,
     arity: Arity,
-    body: impl FnOnce(&mut Tree<'gc>, [Expr; N]) -> Expr,
+    body: impl for<'a> Fn(Cx<'a>, &mut Tree<'a>, [Expr; N]) -> Expr + 'static,
 ) -> Gc<'gc, Function<'gc>> {
-    let prototype = closure(cx, name, arity, |tree, [], parameters| body(tree, parameters));
+    let prototype =
+        Prototype::deferred(cx, &LUA, arity.signature(name), move |cx, tree, [], own| {
+            body(cx, tree, own)
+        });
     Function::new(cx, prototype, &[])
-}
-
-/// As [`bytecode`], for functions that each capture `C` variables.
-pub fn closure<'gc, const C: usize, const N: usize>(
-    cx: Cx<'gc>,
-    name: &str,
-    arity: Arity,
-    body: impl FnOnce(&mut Tree<'gc>, [Expr; C], [Expr; N]) -> Expr,
-) -> Gc<'gc, Prototype<'gc>> {
-    let mut tree = Tree::new(cx, &LUA, "[C]");
-    let captured = [(); C].map(|()| tree.variable());
-    tree.begin_function();
-    let parameters = [(); N].map(|()| tree.variable());
-    let (outer, own) = (captured.map(|it| tree.load(it)), parameters.map(|it| tree.load(it)));
-    let body = body(&mut tree, outer, own);
-    let variadic = arity == Arity::Variadic;
-    let signature =
-        Signature { name: name.into(), variadic, builtin: true, ..Signature::default() };
-    let function = tree.end_function(signature, &parameters, body);
-    tree.finish(function, &captured).expect("the library's functions are small")
 }
 
 /// A new variable with a value: the variable, the statement that declares it, and its use.

@@ -8,7 +8,7 @@ use porcini::{
 
 use super::arguments::{Args, Argument, Invocation, Source};
 use super::convert::{ToValue, append_text};
-use super::define::{Arity, Module, bytecode, leaf, native, scoped};
+use super::define::{Arity, Draft, bytecode, leaf, native, scoped};
 use super::io::{describe, path};
 use crate::lower::compile_as;
 use crate::origin::Origin;
@@ -18,11 +18,10 @@ use crate::{State, dump};
 /// A chunk's main function, or the message that says why there is none.
 pub type Loaded<'gc> = Result<Gc<'gc, Function<'gc>>, Vec<u8>>;
 
-pub fn open(globals: Module<'_>) {
+pub fn open(globals: &mut Draft<'_>) {
     globals.natives(&[("load", scoped!(load)), ("loadfile", leaf!(load_file))]);
-    let load = native(globals.cx, "dofile", leaf!(load_file_or_throw), &[]);
-    globals.add(bytecode(globals.cx, "dofile", Arity::Fixed, |tree, [name]| {
-        let load = tree.constant(load);
+    globals.add(bytecode(globals.cx, "dofile", Arity::Fixed, |cx, tree, [name]| {
+        let load = tree.constant(native(cx, "dofile", leaf!(load_file_or_throw), &[]));
         let chunk = tree.call(load, &[name], None);
         let results = tree.call_for_all(chunk, &[], None);
         tree.return_values(&[], Some(results))

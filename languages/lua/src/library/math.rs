@@ -7,11 +7,11 @@ use std::hash::{BuildHasher, RandomState};
 use porcini::{Result, Runtime, Symbol, Values};
 
 use super::arguments::{Args, Argument};
-use super::define::{Arity, Module, bytecode, checked, leaf};
+use super::define::{Arity, Draft, bytecode, checked, leaf, native};
 use super::intrinsics::*;
 use crate::State;
 
-pub fn open(module: Module<'_>) {
+pub fn open(module: &mut Draft<'_>) {
     let cx = module.cx;
     module.set("pi", std::f64::consts::PI);
     module.set("huge", f64::INFINITY);
@@ -29,18 +29,19 @@ pub fn open(module: Module<'_>) {
     module.intrinsic::<Maximum, 3>("math.max", Arity::Variadic);
     module.intrinsic::<Remainder, 2>("math.fmod", Arity::Single);
     module.intrinsic::<ToInteger, 1>("math.tointeger", Arity::Single);
-    module.add(bytecode(cx, "math.type", Arity::Single, |tree, [value]| {
+    module.add(bytecode(cx, "math.type", Arity::Single, |cx, tree, [value]| {
         let [integer, float] =
             ["integer", "float"].map(|name| tree.constant(Symbol::new(cx, name)));
         let value = checked::<PresentArgument>(tree, value, 0);
         let name = tree.operation::<NumberType>(&[value, integer, float]);
         tree.return_values(&[name], None)
     }));
+    let arc_tangent = native(cx, "math.atan", leaf!(arc_tangent), &[]);
+    module.add(arc_tangent);
     module.natives(&[
         ("math.tan", leaf!(|args| args.give(args.at(0).float()?.tan()))),
         ("math.asin", leaf!(|args| args.give(args.at(0).float()?.asin()))),
         ("math.acos", leaf!(|args| args.give(args.at(0).float()?.acos()))),
-        ("math.atan", leaf!(arc_tangent)),
         ("math.deg", leaf!(|args| args.give(args.at(0).float()?.to_degrees()))),
         ("math.rad", leaf!(|args| args.give(args.at(0).float()?.to_radians()))),
         (
@@ -52,7 +53,7 @@ pub fn open(module: Module<'_>) {
         ("math.randomseed", leaf!(random_seed)),
     ]);
     // The reference is built to keep these from Lua 5.2.
-    module.set("atan2", module.get("atan"));
+    module.set("atan2", arc_tangent);
     module.natives(&[
         ("math.cosh", leaf!(|args| args.give(args.at(0).float()?.cosh()))),
         ("math.sinh", leaf!(|args| args.give(args.at(0).float()?.sinh()))),

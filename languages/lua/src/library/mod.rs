@@ -25,24 +25,24 @@ mod table;
 mod time;
 mod utf8;
 
-use porcini::{Cx, Object};
+use porcini::Cx;
 
 pub(crate) use io::Streams;
 pub(crate) use math::Generator;
 
 use crate::State;
-use define::Module;
+use define::{Draft, Module};
 
 /// Fills the table of a module.
-type Opener = fn(Module<'_>);
+type Opener = fn(&mut Draft<'_>);
 
 /// Makes Lua's state and globals in a context.
 pub fn open(cx: Cx<'_>) {
-    let state = State::install(cx);
-    let globals = Module { cx, table: state.globals };
-    let loaded = package::loaded(cx);
-    base::open(globals);
-    load::open(globals);
+    State::install(cx);
+    let (mut globals, mut loaded) =
+        (Draft::of(Module::globals(cx)).guarded("_G"), Draft::of(package::loaded(cx)));
+    base::open(&mut globals);
+    load::open(&mut globals);
     let modules: [(&str, Opener); _] = [
         ("package", package::open),
         ("coroutine", coroutine::open),
@@ -55,13 +55,12 @@ pub fn open(cx: Cx<'_>) {
         ("debug", debug::open),
     ];
     for (name, open) in modules {
-        let module = Module { cx, table: Object::new(cx, 0) };
-        open(module);
-        globals.set(name, module.table);
-        loaded.set(name, module.table);
+        let mut module = Draft::new(cx).guarded(name);
+        open(&mut module);
+        let table = module.finish();
+        globals.set(name, table);
+        loaded.set(name, table);
     }
-    sandbox::restrict(globals);
-    modules.into_iter().for_each(|(name, _)| globals.inner(name).table.watch(cx));
-    loaded.set("_G", state.globals);
-    state.globals.watch(cx);
+    loaded.set("_G", globals.finish());
+    loaded.finish();
 }

@@ -9,11 +9,11 @@ use rustix::time::{ClockId, clock_gettime};
 
 use super::arguments::{Args, Argument};
 use super::convert::ToValues;
-use super::define::{Module, leaf, scoped};
+use super::define::{Draft, leaf, scoped};
 use super::io::{describe, path, results, streams};
 use super::time;
 
-pub fn open(module: Module<'_>) {
+pub fn open(module: &mut Draft<'_>) {
     module.natives(&[
         ("os.clock", leaf!(clock)),
         ("os.date", leaf!(time::date)),

@@ -7,7 +7,7 @@ use porcini::{Cx, IntoValue, Object, Permission, Result, Root, Runtime, Tag, Val
 
 use super::arguments::{Args, Invocation, Source, list_in};
 use super::convert::{ToValue, ToValues, to_string, write_text};
-use super::define::{Module, leaf, native, scoped};
+use super::define::{Draft, Module, leaf, native};
 use super::io::path;
 use super::load::Loader;
 use crate::table::{self, Table};
@@ -20,15 +20,15 @@ const C_PATH: &str = "/usr/local/lib/lua/5.4/?.so;/usr/lib/x86_64-linux-gnu/lua/
     /usr/lib/lua/5.4/?.so;/usr/local/lib/lua/5.4/loadall.so;./?.so";
 const NO_C_MODULES: &str = "Porcini does not load C modules";
 
-pub fn open(module: Module<'_>) {
+pub fn open(module: &mut Draft<'_>) {
     let cx = module.cx;
     Module::registry(cx).set("package", module.table);
     module.set("loaded", loaded(cx).table);
-    module.set("preload", preload(cx).table);
-    let polyglot = leaf!(|args| args.give(crate::interop::module(args.cx)));
-    preload(cx).natives(&[("polyglot", polyglot)]);
+    let mut preload = Draft::of(preload(cx)).guarded("package.preload");
+    preload.natives(&[("polyglot", leaf!(|args| args.give(crate::interop::module(args.cx))))]);
     #[cfg(feature = "nfi")]
-    preload(cx).natives(&[("nfi", leaf!(|args| args.give(porcini::nfi::module(args.cx)?)))]);
+    preload.natives(&[("nfi", leaf!(|args| args.give(porcini::nfi::module(args.cx)?)))]);
+    module.set("preload", preload.finish());
     module.set("config", "/\n;\n?\n!\n-\n");
     module.set("path", LUA_PATH);
     module.set("cpath", C_PATH);
@@ -50,7 +50,6 @@ pub fn open(module: Module<'_>) {
     let list = Object::new(cx, 0);
     list.set_elements(cx, 0, &searchers).unwrap_or_else(|_| unreachable!("a few elements fit"));
     module.set("searchers", list);
-    Module::globals(cx).natives(&[("require", scoped!(require))]);
 }
 
 /// The value of an environment variable, in its form for this version of Lua if it has one, and
@@ -179,7 +178,7 @@ fn name<'gc>(args: Args<'_, 'gc>) -> Result<Value<'gc>> {
     args.at(0).string().map(IntoValue::into_value)
 }
 
-fn require(call: &mut Invocation) -> Result<Root> {
+pub fn require(call: &mut Invocation) -> Result<Root> {
     let module = call
         .evaluate(|args| Source::index(args.cx, loaded(args.cx).table.into_value(), name(args)?))?;
     if call.scope.with(|cx| !module.get(cx).is_nil_or_false()) {

@@ -7,14 +7,14 @@ use porcini::{
 
 use super::arguments::{Args, Invocation, Source};
 use super::convert::{ToValue, ValueList, append_text, large_string};
-use super::define::{Module, captured, leaf, native, scoped};
+use super::define::{Draft, captured, leaf, native, scoped};
 use super::intrinsics::start_offset;
 use crate::LUA;
 use crate::meta::basic_type_name;
 use crate::text::pattern::{Capture, Matcher, PatternError, is_plain};
 use crate::text::{copy, extend};
 
-pub fn open(module: Module<'_>) {
+pub fn open(module: &mut Draft<'_>) {
     let cx = module.cx;
     module.natives(&[
         ("string.find", leaf!(find)),

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::arguments::{Args, Invocation};
 use super::convert::{ToValue, ValueList, address, large_string};
-use super::define::{Arity, Module, bytecode, checked, leaf, local, scoped};
+use super::define::{Arity, Draft, bytecode, checked, leaf, local, scoped};
 use super::intrinsics::*;
 use crate::State;
 use crate::meta::Event;
@@ -18,7 +18,7 @@ use crate::text::number::Number;
 use crate::text::pack::{PackArguments, Unpacked};
 use crate::text::{self, TextError};
 
-pub fn open(module: Module<'_>) {
+pub fn open(module: &mut Draft<'_>) {
     module.intrinsic::<StringLength, 1>("string.len", Arity::Single);
     module.intrinsic::<StringByte, 3>("string.byte", Arity::Fixed);
     module.intrinsic::<StringChar, 1>("string.char", Arity::Variadic);
@@ -36,24 +36,23 @@ pub fn open(module: Module<'_>) {
     ]);
     super::patterns::open(module);
 
-    let (metatable, state) = (Module::new(module.cx), State::of(module.cx));
+    let (mut metatable, state) = (Draft::new(module.cx), State::of(module.cx));
     state.set(module.cx, &state.string_metatable, Some(metatable.table));
     metatable.set("__index", module.table);
-    coerce::<Add>(metatable, Event::Add);
-    coerce::<Subtract>(metatable, Event::Subtract);
-    coerce::<Multiply>(metatable, Event::Multiply);
-    coerce::<Divide>(metatable, Event::Divide);
-    coerce::<FloorDivide>(metatable, Event::FloorDivide);
-    coerce::<Modulo>(metatable, Event::Modulo);
-    coerce::<Power>(metatable, Event::Power);
-    coerce::<Negate>(metatable, Event::Negate);
-    metatable.table.watch(module.cx);
+    coerce::<Add>(&mut metatable, Event::Add);
+    coerce::<Subtract>(&mut metatable, Event::Subtract);
+    coerce::<Multiply>(&mut metatable, Event::Multiply);
+    coerce::<Divide>(&mut metatable, Event::Divide);
+    coerce::<FloorDivide>(&mut metatable, Event::FloorDivide);
+    coerce::<Modulo>(&mut metatable, Event::Modulo);
+    coerce::<Power>(&mut metatable, Event::Power);
+    coerce::<Negate>(&mut metatable, Event::Negate);
+    metatable.finish();
 }
 
 /// Adds the metamethod that applies an operator to numerals.
-fn coerce<O: Operation>(metatable: Module<'_>, event: Event) {
-    let cx = metatable.cx;
-    metatable.add(bytecode(cx, event.name(), Arity::Single, |tree, [a, b]| {
+fn coerce<O: Operation>(metatable: &mut Draft<'_>, event: Event) {
+    metatable.add(bytecode(metatable.cx, event.name(), Arity::Single, move |cx, tree, [a, b]| {
         let [(_, declare_x, x), (_, declare_y, y)] = [(a, 0), (b, 1)].map(|(operand, index)| {
             let operands = [checked::<PresentArgument>(tree, operand, index), tree.nil()];
             let number = tree.operation::<ToNumber>(&operands);

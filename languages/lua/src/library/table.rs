@@ -7,7 +7,7 @@ use porcini::{
 
 use super::arguments::{Args, Argument, Invocation, Source};
 use super::convert::{ToValues, ValueList, append_text, large_string, to_number};
-use super::define::{Arity, Module, bytecode, leaf, local, native, scoped};
+use super::define::{Arity, Draft, Module, bytecode, leaf, local, native, scoped};
 use super::intrinsics::*;
 use crate::errors::attempt;
 use crate::lower::compile_as;
@@ -17,7 +17,7 @@ use crate::origin::Origin;
 use crate::table::{self, Table};
 use crate::text;
 
-pub fn open(module: Module<'_>) {
+pub fn open(module: &mut Draft<'_>) {
     with_shortcut(module, "table.insert", scoped!(insert), |tree, [list, value, third, _]| {
         let [no_value, no_third] = [value, third].map(|it| tree.operation::<IsMissing>(&[it]));
         let has_value = tree.not(no_value);
@@ -40,14 +40,13 @@ pub fn open(module: Module<'_>) {
         ("table.concat", scoped!(concatenate)),
         ("table.move", scoped!(move_range)),
     ]);
-    let prepare = native(module.cx, "table.sort", scoped!(prepare_sort), &[]);
-    module.add(bytecode(module.cx, "table.sort", Arity::Fixed, |tree, [list, less]| {
-        let prepare = tree.constant(prepare);
+    module.add(bytecode(module.cx, "table.sort", Arity::Fixed, |cx, tree, [list, less]| {
+        let prepare = tree.constant(native(cx, "table.sort", scoped!(prepare_sort), &[]));
         let prepared = tree.call_for_all(prepare, &[list, less], None);
         let (_, declare, prepared) = local(tree, prepared);
         let [sort, count, less] = [0, 1, 2].map(|index| tree.nth(prepared, index));
         let is_sorted = tree.call(sort, &[list, count, less], None);
-        let message = tree.constant(Symbol::new(module.cx, "invalid order function for sorting"));
+        let message = tree.constant(Symbol::new(cx, "invalid order function for sorting"));
         let (failed, raise) = (tree.not(is_sorted), tree.operation::<RaiseInCaller>(&[message]));
         let check = tree.if_then(failed, raise);
         tree.block(&[declare, check])
@@ -55,16 +54,16 @@ pub fn open(module: Module<'_>) {
 }
 
 /// Adds a function that runs a shortcut on a plain list, and calls `general` unless that returns.
-fn with_shortcut<'gc, const N: usize>(
-    module: Module<'gc>,
-    name: &str,
+fn with_shortcut<const N: usize>(
+    module: &mut Draft<'_>,
+    name: &'static str,
     general: Native,
-    shortcut: impl FnOnce(&mut Tree<'gc>, [Expr; N]) -> Expr,
+    shortcut: fn(&mut Tree<'_>, [Expr; N]) -> Expr,
 ) {
-    module.add(bytecode(module.cx, name, Arity::Fixed, |tree, parameters| {
+    module.add(bytecode(module.cx, name, Arity::Fixed, move |cx, tree, parameters| {
         let (is_plain, shortcut) =
             (tree.operation::<IsPlainList>(&parameters[..1]), shortcut(tree, parameters));
-        let general = tree.constant(native(module.cx, name, general, &[]));
+        let general = tree.constant(native(cx, name, general, &[]));
         let results = tree.call_for_all(general, &parameters, None);
         let statements = [tree.if_then(is_plain, shortcut), tree.return_values(&[], Some(results))];
         tree.block(&statements)

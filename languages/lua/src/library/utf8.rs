@@ -4,12 +4,12 @@ use porcini::{Arguments, Cx, IntoValue, Native, Result, Runtime, Value, Values};
 
 use super::arguments::Args;
 use super::convert::ValueList;
-use super::define::{Module, captured, leaf, native};
+use super::define::{Draft, captured, leaf, native};
 use crate::text::{MAX_CODE_POINT, write_utf8};
 
 const INVALID: &str = "invalid UTF-8 code";
 
-pub fn open(module: Module<'_>) {
+pub fn open(module: &mut Draft<'_>) {
     module.set("charpattern", &b"[\0-\x7F\xC2-\xFD][\x80-\xBF]*"[..]);
     module.natives(&[
         ("utf8.char", leaf!(encode)),

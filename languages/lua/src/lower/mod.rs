@@ -149,7 +149,7 @@ impl<'gc> Lowering<'_, 'gc> {
         let first =
             self.chunk[parameters].first().map(|&local| &self.chunk[self.chunk[local].name]);
         let signature = Signature {
-            name,
+            name: name.into(),
             is_method: first == Some(b"self"),
             line: first_line,
             variadic: is_vararg,

@@ -14,7 +14,7 @@ pub use traceback::describe_stack;
 
 use super::arguments::{Args, Invocation};
 use super::convert::write_plainly;
-use super::define::{Module, leaf, scoped};
+use super::define::{Draft, Module, leaf, scoped};
 use super::intrinsics::SetMetatable;
 use super::io::streams;
 use super::load::Loader;
@@ -25,7 +25,7 @@ use crate::{State, table};
 /// The data of a userdata that only has an identity.
 struct Light;
 
-pub fn open(module: Module<'_>) {
+pub fn open(module: &mut Draft<'_>) {
     module.natives(&[
         ("debug.debug", scoped!(converse)),
         ("debug.gethook", leaf!(hooks::get)),

@@ -19,7 +19,7 @@ pub use stream::Streams;
 
 use super::arguments::{Args, Argument};
 use super::convert::{ToValue, ToValues, ValueList, address};
-use super::define::{Module, captured, leaf, native};
+use super::define::{Draft, Module, captured, leaf, native};
 use super::os::{exit_results, shell};
 use crate::state::{State, Userdata};
 use read::Format;
@@ -33,16 +33,16 @@ const OUTPUT: &str = "output";
 /// The most formats that an iterator over lines takes.
 const MAX_FORMATS: usize = 250;
 
-pub fn open(module: Module<'_>) {
+pub fn open(module: &mut Draft<'_>) {
     let (cx, registry) = (module.cx, Module::registry(module.cx));
-    let metatable = registry.inner(FILE);
+    let (mut metatable, mut methods) = (Draft::of(registry.inner(FILE)), Draft::new(cx));
     metatable.set("__name", FILE);
     metatable.natives(&[
         ("__close", leaf!(discard)),
         ("__gc", leaf!(discard)),
         ("__tostring", leaf!(to_text)),
     ]);
-    metatable.inner("__index").natives(&[
+    methods.natives(&[
         ("close", leaf!(|args| close(args.cx, &Handle::open(args.at(0))?))),
         ("flush", leaf!(|args| flush(args.cx, &Handle::open(args.at(0))?))),
         (
@@ -54,6 +54,8 @@ pub fn open(module: Module<'_>) {
         ("seek", leaf!(seek)),
         ("setvbuf", leaf!(set_buffering)),
     ]);
+    metatable.set("__index", methods.finish());
+    metatable.finish();
     module.natives(&[
         ("io.close", leaf!(close_file_or_output)),
         ("io.flush", leaf!(|args| flush(args.cx, &Handle::default(args.cx, OUTPUT)?))),
@@ -68,11 +70,12 @@ pub fn open(module: Module<'_>) {
         ("io.type", leaf!(file_type)),
     ]);
     let Streams { input, output, error, .. } = streams(cx);
-    for (name, stream) in [("stdin", input), ("stdout", output), ("stderr", error)] {
-        module.set(name, new_file(cx, stream.clone()));
+    let [input, output, error] = [input, output, error].map(|it| new_file(cx, it.clone()));
+    for (name, file) in [("stdin", input), ("stdout", output), ("stderr", error)] {
+        module.set(name, file);
     }
-    registry.set(INPUT, module.get("stdin"));
-    registry.set(OUTPUT, module.get("stdout"));
+    registry.set(INPUT, input);
+    registry.set(OUTPUT, output);
 }
 
 pub fn streams(cx: Cx<'_>) -> &Streams {
