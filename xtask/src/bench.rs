@@ -3,6 +3,7 @@
 //! The engines take turns within each round, so a machine whose speed drifts slows them all alike.
 //! A run is counted only if it prints what the program's first successful run printed.
 
+mod debugger;
 mod engine;
 mod process;
 mod report;
@@ -93,7 +94,7 @@ fn measure(
             let Ok(costs) = state else { continue };
             let mut command = engine.command();
             command.args(&program.arguments).current_dir(&suite.directory);
-            let run = process::run(command)?;
+            let run = process::run(command, engine.is_debugged())?;
 
             if let Some(reason) = run.failure()? {
                 let outcome = if engine.is_peer() { Outcome::CannotRun } else { Outcome::Failed };

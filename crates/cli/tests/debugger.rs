@@ -245,6 +245,49 @@ fn a_breakpoint_in_a_running_inlined_loop_shows_what_the_compiler_removed() {
 }
 
 #[test]
+fn it_stops_in_code_from_strings() {
+    let program = r#"local text = 'local n = ...\n\nreturn n * 2'
+        local first = load(text)(1)
+        local second = load('return 7')() + load(text)(2)
+        require('polyglot').eval('lox', 'var a = 1;\nprint a;')
+        load('local here = true', '@nowhere.lua')()
+        load(string.dump(load(text), true))(3)
+        print(first, second)"#;
+    let mut session = Session::launch(&[], &[("main.lua", program)]);
+    let source = |session: &mut Session| {
+        let frames = session.ask("stackTrace", json!({ "threadId": 1 }))["stackFrames"].clone();
+        let source = frames[0]["source"].clone();
+        let request = json!({ "source": source, "sourceReference": source["sourceReference"] });
+        (source, text(&session.ask("source", request)["content"]).to_owned())
+    };
+    session.break_at("main.lua", json!([{ "line": 2 }]));
+    session.go("configurationDone");
+    assert_eq!(session.go("stepIn"), "step in main chunk:1, main chunk:2");
+    let (chunk, content) = source(&mut session);
+    assert_eq!(content, "local n = ...\n\nreturn n * 2");
+    let breakpoints = json!([{ "line": 2, "condition": "n > 1" }]);
+    let set = session.ask("setBreakpoints", json!({ "source": chunk, "breakpoints": breakpoints }));
+    assert_eq!(
+        (&set["breakpoints"][0]["verified"], &set["breakpoints"][0]["line"]),
+        (&json!(true), &json!(3))
+    );
+    // The text has been loaded again.
+    assert_eq!(session.go("continue"), "breakpoint in main chunk:3, main chunk:3");
+    assert_eq!((source(&mut session).0, session.evaluate(1, "n")), (chunk, "2".into()));
+    assert_eq!(session.go("stepOut"), "step in main chunk:4");
+    assert!(session.go("stepIn").starts_with("step in <script>:1, "));
+    assert_eq!(source(&mut session).1, "var a = 1;\nprint a;");
+    assert_eq!(session.go("stepOut"), "step in main chunk:5");
+    session.go("stepIn");
+    assert_eq!(source(&mut session).1, "local here = true");
+    assert_eq!(session.go("stepOut"), "step in main chunk:6");
+    assert_eq!(session.go("stepIn"), "step in main chunk:7");
+    let unknown = session.try_ask("source", json!({ "sourceReference": 99 }));
+    assert_eq!(unknown, Err("there is no such source".into()));
+    assert_eq!(session.finish(), ("1\n2\t11\n".into(), 0.into()));
+}
+
+#[test]
 fn it_stops_at_errors() {
     let program =
         "local function fail(why) error(why, 0) end\npcall(fail, 'caught')\nfail('uncaught')";

@@ -391,6 +391,14 @@ impl Vm {
         self.with_closing(|closing| closing.is_raising = true);
     }
 
+    /// Runs code whose own errors and catches say nothing of how a closing ends.
+    pub(crate) fn apart_from_closing<R>(&self, action: impl FnOnce() -> R) -> R {
+        let was_raising = self.with_closing(|closing| closing.is_raising);
+        let result = action();
+        self.with_closing(|closing| closing.is_raising = was_raising == Some(true));
+        result
+    }
+
     pub(crate) fn note_catch_while_closing(&self) {
         self.with_closing(|closing| closing.is_raising = false);
     }

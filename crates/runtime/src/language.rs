@@ -1,5 +1,6 @@
 //! What the runtime needs to know about a language.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 use std::{fmt, io};
 
@@ -10,8 +11,8 @@ use crate::bytecode::{FIRST_OPERATION, HANDLERS_PER_OPERATION};
 use crate::machine::Vm;
 use crate::machine::frames::Cursor;
 use crate::{
-    Failure, Fault, Frame, Function, Interop, Name, OperationInfo, Outcome, Result, Runtime,
-    Source, Subject, SyntaxError,
+    Failure, Fault, Frame, Function, Interop, Name, OperationInfo, Outcome, Prototype, Result,
+    Runtime, Source, Subject, SyntaxError,
 };
 
 type CompileWithin =
@@ -56,6 +57,9 @@ pub struct Language {
     pub compile_within: CompileWithin,
     /// Its global variables, for debuggers. By default it has none.
     pub globals: for<'gc> fn(Cx<'gc>) -> Vec<Named<'gc>>,
+    /// The text that a function's lines refer to, for debuggers to show if it is in no file. By
+    /// default, that of [`Prototype::text`].
+    pub text_of: for<'a> fn(&'a Prototype<'_>) -> Option<Cow<'a, [u8]>>,
     /// The index of an array's first element. By default, zero.
     pub first_index: i64,
     /// Writes out what it has buffered apart from the [`Console`](crate::Console), as a program ends.
@@ -104,6 +108,7 @@ impl Language {
                 Err(source.section(0..0).error("this language cannot evaluate within a frame"))
             },
             globals: |_| Vec::new(),
+            text_of: |prototype| Some(prototype.text()?.bytes().into()),
             first_index: 0,
             flush: |_| Ok(()),
             forget_frames: |_| {},

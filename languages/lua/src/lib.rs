@@ -35,6 +35,7 @@ pub static LUA: Language = Language {
     with_environment: Some(front::with_environment),
     compile_within: front::compile_within,
     globals: front::globals,
+    text_of: origin::text_of,
     first_index: 1,
     flush: |cx| library::io::streams(cx).finish(),
     forget_frames: |cx| State::of(cx).nesting.set(0),

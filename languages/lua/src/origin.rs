@@ -1,5 +1,6 @@
 //! What the functions of a chunk keep of where they came from.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use porcini::Prototype;
@@ -42,5 +43,19 @@ impl Origin {
         self.syntax.get_or_init(|| {
             parse_in(&self.text, &self.setting).expect("it was parsed when it was loaded")
         })
+    }
+}
+
+/// The text of a function's chunk. That of an excerpt is moved down to its line.
+pub fn text_of<'a>(prototype: &'a Prototype<'_>) -> Option<Cow<'a, [u8]>> {
+    /// A dump can claim any line.
+    const MAX_MOVED: u32 = 1 << 24;
+    let (origin, _) = Origin::of(prototype).filter(|(origin, _)| !origin.is_stripped)?;
+    match origin.setting.text_line {
+        ..=1 => Some(origin.text[..].into()),
+        line @ ..MAX_MOVED => {
+            Some([&b"\n".repeat(line as usize - 1), &*origin.text].concat().into())
+        }
+        _ => None,
     }
 }

@@ -23,7 +23,8 @@ pub struct Selection {
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     engines: Vec<Kind>,
 
-    /// Add a column for Porcini with this option, such as --with=--coverage (may be repeated)
+    /// Add a column for Porcini with this option, such as --with=--coverage (may be repeated).
+    /// For --dap a client attaches, with breakpoints on uncaught errors and on calls of `error`
     #[arg(long = "with", value_name = "OPTION")]
     variants: Vec<String>,
 }
@@ -101,6 +102,11 @@ impl Engine {
         let mut command = Command::new(&self.path);
         command.args(&self.option);
         command
+    }
+
+    /// Whether it waits for a debugger.
+    pub fn is_debugged(&self) -> bool {
+        self.option.as_deref() == Some("--dap")
     }
 
     /// Whether this is an implementation other than Porcini.

@@ -17,17 +17,26 @@ use anyhow::{Context, Result};
 /// The bytes in one unit of `ru_maxrss`.
 const MAX_RSS_UNIT: f64 = if cfg!(target_vendor = "apple") { 1.0 } else { 1024.0 };
 
-/// Runs a command to its end, with no input.
-pub fn run(mut command: Command) -> Result<Run> {
+/// Runs a command to its end, with no input, or else as the client of its debugger.
+pub fn run(mut command: Command, is_debugged: bool) -> Result<Run> {
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
     command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    let requests = is_debugged.then(|| {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped());
+        super::debugger::opening(command.get_current_dir().unwrap_or(".".as_ref()))
+    });
+    let requests = requests.transpose()?;
     // SAFETY: the hook does nothing. Having one is what makes `spawn` use `fork`.
     unsafe { command.pre_exec(|| Ok(())) };
 
     let start = Instant::now();
     let child =
         command.spawn().with_context(|| format!("cannot run {}", command.get_program().display()));
-    let (status, usage) = wait(child?)?;
+    let mut child = child?;
+    if let Some(requests) = requests {
+        super::debugger::attend(&mut child, &requests, [&stdout, &stderr])?;
+    }
+    let (status, usage) = wait(child)?;
     let cost = Cost {
         seconds: start.elapsed().as_secs_f64(),
         peak_bytes: usage.ru_maxrss as f64 * MAX_RSS_UNIT,
@@ -110,11 +119,11 @@ mod tests {
     #[test]
     fn peak_memory_is_the_childs_own() {
         drop(std::hint::black_box(vec![1_u8; 64 << 20]));
-        assert!(run(Command::new("true")).unwrap().cost.peak_bytes < 16e6);
+        assert!(run(Command::new("true"), false).unwrap().cost.peak_bytes < 16e6);
 
         let mut hungry = Command::new("dd");
         hungry.args(["if=/dev/zero", "of=/dev/null", "bs=32000000", "count=1"]);
-        assert!((32e6..48e6).contains(&run(hungry).unwrap().cost.peak_bytes));
+        assert!((32e6..48e6).contains(&run(hungry, false).unwrap().cost.peak_bytes));
     }
 
     #[test]

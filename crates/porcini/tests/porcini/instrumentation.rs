@@ -4,8 +4,9 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use porcini::{
-    Counter, Cx, Event, EventKind, Filter, Gc, LocalKind, Location, Options, Probe, Prototype,
-    Result, Scope, SourceTag, Stress, Tally, Thread, Tool, Unwind, Value,
+    Allocation, AllocationListener, Counter, Cx, Event, EventKind, Filter, Gc, LocalKind, Location,
+    Options, Probe, Prototype, Result, Runtime, Scope, SourceTag, Stress, Tally, Thread, Tool,
+    Unwind, Value,
 };
 
 use crate::toy::{HAS_COMPILER, OTHER_LANGUAGE, modes, run, show};
@@ -74,12 +75,18 @@ fn one_instruction_gives_the_events_of_its_syntax() {
     let call = [
         "Enter Function(4 7)",
         "Enter Custom(\"mark\")()",
-        "Enter a(4)",
-        "Enter b(7)",
+        "Enter a()",
+        "Enter a()",
+        "Return a(4)",
+        "Enter b()",
+        "Return b(7)",
         "Enter Add(4 7)",
         "Return Add(11)",
         "Return a(11)",
-        "Enter a(11)",
+        "Return Custom(\"mark\")()",
+        "Enter a()",
+        "Return a(11)",
+        "Enter Less(11 9)",
         "Enter Less(11 9)",
         "Return Less(false)",
         "Return Less(false)",
@@ -95,8 +102,45 @@ fn calls_errors_and_coroutines_are_heard_with_their_values() {
         (resume co 1)
         (try (resume co 5) error)";
     let expected = "loaded toy, Enter Call(), Return Call(), Enter Call(1), Resume (1), Enter Call(2), \
-        Yield (2), Return Call(2), Enter Call(5), Resume (5), Return Call(5), Error (5), Error (5)";
+        Yield (2), Return Call(2), Enter Call(5), Resume (5), Return Call(5), Error (5), Error (5), Fail Call(5)";
     assert_eq!(log(&filter, program).join(", "), expected);
+}
+
+#[test]
+fn a_tagged_node_ends_once_however_it_is_left() {
+    let heard =
+        |program| log(&Filter::of(&[MARK]), program)[1..].join(" ").replace("Custom(\"mark\")", "");
+    for (program, expected) in [
+        ("(let n 0) (mark (while (< n 3) (set n (+ n 1))))", "Enter () Return ()"),
+        ("(while (< 0 1) (mark (do (show) (break))))", "Enter () Return ()"),
+        ("(let f (fn () (mark (return 1)))) (f)", "Enter () Return ()"),
+        ("(for i 2 (if (mark (< i 1)) (show)))", "Enter () Return () Enter () Return ()"),
+        ("(let f (fn () (mark (tail (fn () 1))))) (f)", "Enter () TailCall ()"),
+        ("(let f (fn () (mark (tail show)))) (f)", "Enter () Return ()"),
+        (
+            "(let f (fn () (mark (throw 7)))) (try (mark (f)) error)",
+            "Enter () Enter () Fail (7) Fail (7)",
+        ),
+        ("(mark (try (mark (throw 7)) error))", "Enter () Enter () Fail (7) Return ()"),
+        (
+            "(try (mark (finally (throw 7) error (mark (show)))) error)",
+            "Enter () Enter () Return () Fail (7)",
+        ),
+    ] {
+        assert_eq!(heard(program), expected, "{program}");
+    }
+}
+
+#[test]
+fn a_tool_replaces_the_error_that_it_hears_of() {
+    let mut context = porcini::context(Options::default());
+    let filter = Filter { events: vec![EventKind::Fail], ..Filter::of(&[MARK]) };
+    let tool = acting(|scope, event| {
+        scope.with(|cx| Err(cx.throw(event.values(cx).get(0).cast::<i64>().unwrap() + 1)))
+    });
+    context.run(|scope| scope.attach(filter, tool));
+    let program = "(let seen 0) (try (mark (mark (throw 7))) error (set seen error)) seen";
+    assert_eq!(run(&mut context, program), "9");
 }
 
 #[test]
@@ -157,7 +201,8 @@ fn a_tool_restarts_frames_and_forces_returns_in_every_mode() {
             };
             Err(scope.unwind(1, action).unwrap())
         });
-        context.run(|scope| scope.attach(Filter::of(&[MARK]), tool));
+        let filter = Filter { events: vec![EventKind::Enter], ..Filter::of(&[MARK]) };
+        context.run(|scope| scope.attach(filter, tool));
         assert_eq!(run(&mut context, program), (29998 * 29998).to_string());
     }
 }
@@ -196,7 +241,8 @@ fn another_thread_attaches_and_detaches_inside_a_compiled_loop() {
                 }
                 Ok(())
             });
-            binding.set(Some(scope.attach(Filter::of(&[MARK]), tool)));
+            let filter = Filter { events: vec![EventKind::Enter], ..Filter::of(&[MARK]) };
+            binding.set(Some(scope.attach(filter, tool)));
             Ok(())
         });
     });
@@ -215,32 +261,82 @@ impl Tool for Counting {
     }
 }
 
-#[test]
-fn counting_stays_compiled_and_leaves_no_trace_once_detached() {
+struct Deaf;
+
+impl AllocationListener for Deaf {
+    fn finish(&self, _: &Allocation<'_, '_>) {}
+}
+
+/// The text of a graph, with each address replaced by its number in the order of appearance.
+fn without_addresses(graph: &str) -> String {
+    let mut addresses = Vec::new();
+    let words = graph.split_inclusive(char::is_whitespace).map(|word| {
+        let number = word.trim().strip_prefix("0x").and_then(|it| u64::from_str_radix(it, 16).ok());
+        let Some(address) = number.filter(|number| (1 << 32..1 << 47).contains(number)) else {
+            return word.to_owned();
+        };
+        if !addresses.contains(&address) {
+            addresses.push(address);
+        }
+        format!("@{:?}\n", addresses.iter().position(|&known| known == address))
+    });
+    words.collect()
+}
+
+/// Runs a program under tools that each stay, or leave after some calls. It gives the graphs of the
+/// last compilation, and how often the counter's location has run.
+fn last_graphs(has_tools: bool, detaches: bool) -> (Vec<String>, i64) {
+    let program = "(let step (fn (n) (if (< n 0) (show)) (mark (+ n 2))))
+        (let run (fn (count) (let n 0) (for i count (set n (step n))) n))
+        (run 50) (run 50)
+        (show)
+        (run 4500)";
+    let (folder, counter) = (tempfile::tempdir().unwrap(), Counter::default());
     let stress = Stress { compile: true, ..Stress::default() };
-    let code_bytes = |attaches: bool, detaches: bool| {
-        let mut context = porcini::context(Options { stress, ..Options::default() });
-        let (counter, binding) = (Counter::default(), Rc::new(Cell::new(None)));
-        let (tool, own) = (Rc::new(Counting(counter.clone())), binding.clone());
-        context.run(|scope| {
-            binding.set(attaches.then(|| scope.attach(Filter::of(&[MARK]), tool)));
-            // This one runs once the program has been loaded, and so has had its probes.
-            let detach = acting(move |scope, _| {
-                own.take().filter(|_| detaches).into_iter().for_each(|it| scope.detach(it));
-                Ok(())
-            });
-            scope.attach(Filter { lines: vec![1..=1], ..Filter::of(&[SourceTag::Call]) }, detach);
+    let dump_graphs = Some(folder.path().into());
+    let mut context = porcini::context(Options { stress, dump_graphs, ..Options::default() });
+    context.run(|scope| {
+        let tallies = Rc::new(Measuring { is_tallying: true, ..Measuring::default() });
+        let bindings = Cell::new(has_tools.then(|| {
+            let counting = scope.attach(Filter::of(&[MARK]), Rc::new(Counting(counter.clone())));
+            let tallying =
+                scope.attach(Filter::of(&[SourceTag::Function, SourceTag::Branch]), tallies);
+            (counting, tallying, scope.listen_to_allocations(&[], Rc::new(Deaf)))
+        }));
+        let detach = acting(move |scope, _| {
+            if let Some((counting, tallying, listening)) = bindings.take().filter(|_| detaches) {
+                [counting, tallying].into_iter().for_each(|binding| scope.detach(binding));
+                scope.stop_listening(listening);
+            }
+            // Each context then compiles the functions afresh, from the same profiles.
+            let passing = scope.listen_to_allocations(&[], Rc::new(Deaf));
+            scope.stop_listening(passing);
+            Ok(())
         });
-        assert_eq!(
-            run(&mut context, "(show) (let n 0)\n(for i 9000 (mark (set n (+ n 2)))) n"),
-            "18000"
-        );
-        assert_eq!(counter.get(), if attaches && !detaches { 9000 } else { 0 });
-        assert!(context.counters().deoptimizations.get() < 5);
-        context.counters().code_bytes.get()
-    };
-    assert_eq!(code_bytes(true, true), code_bytes(false, false));
-    assert!(!HAS_COMPILER || code_bytes(true, false) > code_bytes(false, false));
+        scope.attach(Filter { lines: vec![4..=4], ..Filter::of(&[SourceTag::Call]) }, detach);
+    });
+    assert_eq!(run(&mut context, program), "9000");
+    assert!(context.counters().deoptimizations.get() < 50);
+    let mut files: Vec<_> =
+        folder.path().read_dir().unwrap().map(|it| it.unwrap().path()).collect();
+    files.sort();
+    let compilation = |file: &std::path::PathBuf| file.file_prefix().map(std::ffi::OsStr::to_owned);
+    let last = files.iter().filter(|file| compilation(file) == files.last().and_then(compilation));
+    let read = |file| without_addresses(&std::fs::read_to_string(file).unwrap());
+    (last.map(read).collect(), counter.get())
+}
+
+#[test]
+fn counting_stays_compiled_and_leaves_no_trace_in_the_graph_once_detached() {
+    let [(plain, never), (detached, for_a_while), (attached, always)] =
+        [(false, false), (true, true), (true, false)]
+            .map(|(has_tools, detaches)| last_graphs(has_tools, detaches));
+    assert_eq!([never, for_a_while, always], [0, 100, 4600]);
+    assert_eq!(detached, plain);
+    if HAS_COMPILER {
+        let stores = |graphs: &[String]| graphs.last().unwrap().matches("= store").count();
+        assert!(plain.last().unwrap().contains(" loop:") && stores(&attached) > stores(&plain));
+    }
 }
 
 /// Gives each location a tally, or else a counter.

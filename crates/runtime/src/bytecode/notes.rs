@@ -15,6 +15,8 @@ pub(crate) struct Origin {
     pub is_synthetic: bool,
     /// Whether it is part of a finalizer that an error has led to.
     pub is_unwinding: bool,
+    /// Whether it is a jump that leaves a value at its window, for where the arms of a choice meet.
+    pub is_carrying: bool,
 }
 
 impl Origin {
@@ -38,10 +40,11 @@ pub(crate) struct LocalName<'gc> {
     pub end: u32,
 }
 
-/// The first instruction of a node that the front end has tagged.
+/// The instructions of what the front end has tagged. Only code outside them leads to the first.
 #[derive(Clone, Copy)]
 pub(crate) struct Tagged {
     pub instruction: u32,
+    pub end: u32,
     pub line: u32,
     pub tag: &'static SourceTag,
 }

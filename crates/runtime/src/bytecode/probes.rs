@@ -4,11 +4,12 @@
 //! the bytecode changes, so frames that are running need no adjusting.
 
 use std::cell::{Cell, Ref, RefCell};
+use std::ops::Range;
 use std::rc::Rc;
 
 use super::{Bytecode, FIRST_OPERATION, HANDLERS_PER_OPERATION, opcode};
 use crate::instrument::{Attached, FlowOwner, Place};
-use crate::{Probe, SourceTag};
+use crate::{EventKind, Probe, SourceTag};
 
 /// A function whose listeners have run this often stays in the interpreter while it has them.
 const MAX_DEPARTURES: u32 = 2000;
@@ -31,11 +32,13 @@ struct ProbeSite {
 
 /// One probe, at one instruction.
 pub(crate) struct Installed {
-    /// Unique, and in the order in which the probes of an instruction fire.
-    pub key: (u8, u64),
+    /// In the order in which the probes of an instruction fire. The second part is the probe's
+    /// serial number, or the negative of that.
+    pub key: (u8, i64),
     pub owner: Rc<Attached>,
     pub probe: Probe,
     pub timing: Timing,
+    pub kind: EventKind,
     pub tag: SourceTag,
     pub line: u32,
     pub variable: Option<Place>,
@@ -48,12 +51,18 @@ pub(crate) enum Timing {
     Before,
     /// Before it, if control has come by a jump from one of these, or else if the flag is set.
     Arriving(Box<[usize]>, bool),
-    /// Before it, as the function is about to return.
+    /// Before it, as it is about to return or jump.
     Leaving,
+    /// Before it, if its callee is about to take the place of the frame.
+    Replacing,
     /// Before it, as the instruction with this index has ended and fallen through to it.
     After(usize),
     /// Once it has decided which way to branch.
     Decided,
+    /// Once it has decided to go to the instruction with this index.
+    Reaching(usize),
+    /// As an error leaves it, but for a handler that starts at one of these.
+    Failing(Range<usize>),
     /// Never: it is there so that the interpreter runs the instruction and notes where that leads.
     Watch,
 }

@@ -8,13 +8,14 @@ use porcini_heap::internal::{HoldsWeakly, Phase};
 use porcini_heap::{Cx, Gc, Root, Trace, Tracer};
 use porcini_macros::HeapType;
 
+use super::extent::{Edges, Point};
 use super::flow::{FlowOwner, note_stop};
-use super::locations::{self, Found};
-use crate::bytecode::{Bytecode, Installed, Timing};
+use super::locations::{self, Found, Place};
+use crate::bytecode::{Bytecode, Decoded, Effect, Installed, Timing};
 use crate::machine::Vm;
 use crate::machine::probes::Arrival;
 use crate::machine::tier::Start;
-use crate::{Filter, Location, Probe, Prototype, Scope, SourceTag, Thread, Tool};
+use crate::{EventKind, Filter, Location, Probe, Prototype, Scope, SourceTag, Thread, Tool};
 
 /// A tool that is attached. It stays so until this is passed to [`Scope::detach`].
 pub struct Binding(Rc<Attached>);
@@ -100,7 +101,8 @@ impl Instruments {
     fn offer<'gc>(&self, cx: Cx<'gc>, owner: &Rc<Attached>, prototype: Gc<'gc, Prototype<'gc>>) {
         Prototype::build(prototype, cx);
         let (before, mut flow) = (self.installed.get(), None);
-        for found in locations::find(prototype, &owner.filter.tags) {
+        let edges = Edges::new(prototype.as_ref().bytecode());
+        for found in locations::find(prototype, &edges, &owner.filter.tags) {
             if owner.filter.accepts_line(found.location.line)
                 && let Some(probe) = owner.tool.probe(cx, &found.location)
             {
@@ -109,7 +111,10 @@ impl Instruments {
                         let owned = flow.get_or_insert_with(|| self.add_flow(owner, &found, code));
                         tally.include(&owned.flow, found.index);
                     }
-                    (probe, _) => self.install(owner, &found, probe),
+                    (probe, _) => {
+                        let points = points(&found, &edges, &probe, &owner.filter);
+                        self.install(owner, (&found.location, found.variable), &probe, points);
+                    }
                 }
             }
         }
@@ -127,60 +132,90 @@ impl Instruments {
         // They come before any listener, which may stop the frame.
         let location = Location { tag: SourceTag::Function, ..found.location };
         let flow = FlowOwner::new(owner, code, |index, timing, probe| {
-            let points = vec![(index, timing)];
-            self.install(
-                owner,
-                &Found { location, index, can_stop: true, points, variable: None },
-                probe,
-            );
+            self.install(owner, (&location, None), &probe, vec![(index, timing, EventKind::Enter)]);
         });
         code.add_flow(flow.clone());
         self.has_flows.set(true);
         flow
     }
 
-    fn install(&self, owner: &Rc<Attached>, found: &Found<'_>, probe: Probe) {
-        let (location, entry) = (found.location, [(found.index, Timing::Before)]);
-        let decides = |(_, timing): &&(usize, Timing)| *timing == Timing::Decided;
-        let points: Vec<_> = match probe {
-            Probe::Listen(_) => found.points.iter().collect(),
-            Probe::CountOutcome(..) => found.points.iter().filter(decides).collect(),
-            Probe::Tally(_) => Vec::new(),
-            _ if location.tag == SourceTag::Line => found.points.iter().collect(),
-            Probe::CountDown(..) if !found.can_stop => Vec::new(),
-            Probe::Count(_) | Probe::Set(..) | Probe::CountDown(..) => entry.iter().collect(),
-        };
-        for (index, timing) in points {
+    fn install(
+        &self,
+        owner: &Rc<Attached>,
+        (location, variable): (&Location<'_>, Option<Place>),
+        probe: &Probe,
+        points: Vec<Point>,
+    ) {
+        for (index, timing, kind) in points {
             self.installed.update(|count| count + 1);
             let installed = Installed {
-                key: (rank(timing, location.tag), self.installed.get()),
+                key: order(&timing, location.tag, self.installed.get()),
                 owner: owner.clone(),
                 probe: probe.clone(),
-                timing: timing.clone(),
+                timing,
+                kind,
                 tag: location.tag,
                 line: location.line,
-                variable: found.variable,
+                variable,
             };
             match location.prototype.bytecode() {
-                Some(code) => code.install(*index, installed),
-                None => location.prototype.probes.borrow_mut().push(Rc::new(installed)),
+                Some(code) => code.install(index, installed),
+                None => {
+                    let mut probes = location.prototype.probes.borrow_mut();
+                    let position = probes.partition_point(|other| other.key < installed.key);
+                    probes.insert(position, Rc::new(installed));
+                }
             }
         }
     }
 }
 
-/// What has ended comes before what begins, and of that the outer before the inner.
-fn rank(timing: &Timing, tag: SourceTag) -> u8 {
-    match (timing, tag) {
-        (Timing::After(_), SourceTag::WriteVariable) => 1,
-        (Timing::After(_), _) => 0,
-        (Timing::Leaving | Timing::Decided, _) => 9,
-        (_, SourceTag::Function) => 2,
-        (_, SourceTag::Block) => 3,
-        (_, SourceTag::Line) => 4,
-        (_, SourceTag::Statement | SourceTag::Custom(_)) => 5,
-        (_, SourceTag::ReadVariable) => 6,
-        _ => 7,
+/// Where a probe goes.
+fn points(found: &Found<'_>, edges: &Edges<'_>, probe: &Probe, filter: &Filter) -> Vec<Point> {
+    let entries = found.entries(edges).into_iter();
+    let mut points: Vec<_> = entries.map(|(at, timing)| (at, timing, EventKind::Enter)).collect();
+    match probe {
+        Probe::Listen(_) => {
+            if filter.events != [EventKind::Enter] {
+                points.extend(edges.endings(&found.extent));
+            }
+            points.retain(|&(.., kind)| filter.accepts_event(kind));
+        }
+        Probe::CountOutcome(..) => {
+            points.clear();
+            if let Some(&Decoded::Operation { effect: Effect::Branch { to, .. }, next, .. }) =
+                edges.decoded.get(found.index)
+                && matches!(found.location.tag, SourceTag::Branch | SourceTag::Expression)
+                && to != next
+            {
+                points
+                    .extend((found.index..next).map(|at| (at, Timing::Decided, EventKind::Return)));
+            }
+        }
+        Probe::Tally(_) => points.clear(),
+        Probe::Count(_) | Probe::Set(..) | Probe::CountDown(..) => {}
+    }
+    points
+}
+
+/// The key of the probe with a serial number. What has ended comes before what begins. The outer
+/// begins before the inner, as does the earlier probe, and each ends in the opposite order.
+fn order(timing: &Timing, tag: SourceTag, serial: u64) -> (u8, i64) {
+    const DEPTHS: u8 = 8;
+    let depth = match tag {
+        SourceTag::Function => 0,
+        SourceTag::Block => 1,
+        SourceTag::Line => 2,
+        SourceTag::Statement | SourceTag::Custom(_) => 3,
+        SourceTag::WriteVariable => 4,
+        SourceTag::ReadVariable => 5,
+        SourceTag::Branch => 6,
+        SourceTag::Expression | SourceTag::Call => 7,
+    };
+    match timing {
+        Timing::After(_) => (DEPTHS - depth, -(serial as i64)),
+        Timing::Before | Timing::Arriving(..) => (DEPTHS + 1 + depth, serial as i64),
+        _ => (3 * DEPTHS - depth, -(serial as i64)),
     }
 }
 

@@ -3,8 +3,11 @@
 //! One instruction may stand for several. That of `x = a + b` starts a statement, reads two
 //! variables, is an expression, and writes a variable.
 
+use std::ops::Range;
+
 use porcini_heap::{Gc, Symbol};
 
+use super::extent::{Edges, Extent};
 use crate::bytecode::{Bytecode, Decoded, Effect, LocalName, Operand, Timing};
 use crate::operation::built_in::{ReadCapture, ReadOuter, WriteCapture, WriteOuter};
 use crate::{Location, Operation, OperationInfo, Prototype, SourceTag};
@@ -22,52 +25,59 @@ pub(super) struct Found<'gc> {
     pub location: Location<'gc>,
     /// The instruction that enters it.
     pub index: usize,
-    /// Whether a listener can run before that.
-    pub can_stop: bool,
-    /// The instructions that a listener needs probes at.
-    pub points: Vec<(usize, Timing)>,
+    /// The jumps that enter it and whether falling through does, unless every way there does.
+    pub arrivals: Option<(Box<[usize]>, bool)>,
+    pub extent: Extent,
     pub variable: Option<Place>,
 }
 
-struct Finder<'gc> {
+struct Finder<'a, 'gc> {
     prototype: Gc<'gc, Prototype<'gc>>,
     code: &'gc Bytecode<'gc>,
-    decoded: Vec<Decoded<'gc>>,
-    /// For each instruction, those that jump to it.
-    jumps: Vec<Vec<usize>>,
+    edges: &'a Edges<'gc>,
     is_tagged: Vec<bool>,
     is_hidden: Vec<bool>,
     found: Vec<Found<'gc>>,
 }
 
-fn found<'gc>(
-    prototype: Gc<'gc, Prototype<'gc>>,
-    tag: SourceTag,
-    (index, line): (usize, u32),
-    points: Vec<(usize, Timing)>,
-) -> Found<'gc> {
-    let location = Location { prototype, tag, line, variable: None, operation: None, size: 1 };
-    Found { location, index, can_stop: true, points, variable: None }
+impl<'gc> Found<'gc> {
+    fn new(
+        prototype: Gc<'gc, Prototype<'gc>>,
+        tag: SourceTag,
+        (index, line): (usize, u32),
+        extent: Extent,
+    ) -> Self {
+        let location = Location { prototype, tag, line, variable: None, operation: None, size: 1 };
+        Self { location, index, arrivals: None, extent, variable: None }
+    }
+
+    /// The instructions whose probes see it being entered.
+    pub fn entries(&self, edges: &Edges<'_>) -> Vec<(usize, Timing)> {
+        let Some((jumps, by_falling)) = self.arrivals.clone() else {
+            return vec![(self.index, Timing::Before)];
+        };
+        let watched = edges.jumps[self.index].iter().map(|&from| (from, Timing::Watch));
+        watched.chain([(self.index, Timing::Arriving(jumps, by_falling))]).collect()
+    }
 }
 
-pub(super) fn find<'gc>(prototype: Gc<'gc, Prototype<'gc>>, tags: &[SourceTag]) -> Vec<Found<'gc>> {
+pub(super) fn find<'gc>(
+    prototype: Gc<'gc, Prototype<'gc>>,
+    edges: &Edges<'gc>,
+    tags: &[SourceTag],
+) -> Vec<Found<'gc>> {
     let (wants, mut all) = (|tag| tags.contains(&tag), Vec::new());
     let (code, signature) = (prototype.as_ref().bytecode(), prototype.as_ref().signature());
     if wants(SourceTag::Function) {
-        let returns: Vec<usize> = code.map_or(vec![0], |code| {
-            let returns = |&index: &usize| matches!(code.decode(index), Decoded::Return { .. });
-            (0..code.instructions().len()).filter(returns).collect()
-        });
-        let exits = returns.into_iter().map(|index| (index, Timing::Leaving));
-        let points = [(0, Timing::Before)].into_iter().chain(exits).collect();
-        all.push(found(prototype, SourceTag::Function, (0, signature.line), points));
+        let extent = code.map_or(Extent::Native, |_| Extent::Run(0..edges.decoded.len()));
+        all.push(Found::new(prototype, SourceTag::Function, (0, signature.line), extent));
     }
     let wants_more = tags.iter().any(|&tag| tag != SourceTag::Function) && !signature.builtin;
     let Some(code) = code.filter(|_| wants_more) else { return all };
-    let mut finder = Finder::new(prototype, code, all);
+    let mut finder = Finder::new(prototype, code, edges, all);
     for tagged in code.notes.tagged.iter().filter(|tagged| wants(*tagged.tag)) {
-        let index = tagged.instruction as usize;
-        finder.add(*tagged.tag, index, vec![(index, Timing::Before)]).location.line = tagged.line;
+        finder.add(*tagged.tag, tagged.instruction as usize..tagged.end as usize).location.line =
+            tagged.line;
     }
     if wants(SourceTag::Block) {
         finder.blocks();
@@ -76,7 +86,7 @@ pub(super) fn find<'gc>(prototype: Gc<'gc, Prototype<'gc>>, tags: &[SourceTag]) 
         finder.lines();
     }
     let (mut scope, mut later) = (Vec::<&LocalName>::new(), &code.notes.locals[..]);
-    for index in 0..finder.decoded.len() {
+    for index in 0..edges.decoded.len() {
         scope.retain(|local| index < local.end as usize);
         while let Some(local) = later.first().filter(|local| local.start as usize <= index) {
             scope.push(local);
@@ -89,67 +99,47 @@ pub(super) fn find<'gc>(prototype: Gc<'gc, Prototype<'gc>>, tags: &[SourceTag]) 
     finder.found
 }
 
-impl<'gc> Finder<'gc> {
+impl<'a, 'gc> Finder<'a, 'gc> {
     fn new(
         prototype: Gc<'gc, Prototype<'gc>>,
         code: &'gc Bytecode<'gc>,
+        edges: &'a Edges<'gc>,
         found: Vec<Found<'gc>>,
     ) -> Self {
-        let count = code.instructions().len();
-        let decoded: Vec<_> = (0..count).map(|index| code.decode(index)).collect();
-        let (mut jumps, mut is_tagged) = (vec![Vec::new(); count], vec![false; count]);
-        for (from, instruction) in decoded.iter().enumerate() {
-            instruction.jump_target().inspect(|&to| jumps[to].push(from));
-        }
+        let mut is_tagged = vec![false; edges.decoded.len()];
         code.notes.tagged.iter().for_each(|tagged| is_tagged[tagged.instruction as usize] = true);
         let is_hidden = code.notes.hidden_instructions();
-        Self { prototype, code, decoded, jumps, is_tagged, is_hidden, found }
+        Self { prototype, code, edges, is_tagged, is_hidden, found }
     }
 
-    fn add(
-        &mut self,
-        tag: SourceTag,
-        index: usize,
-        points: Vec<(usize, Timing)>,
-    ) -> &mut Found<'gc> {
-        let found = found(self.prototype, tag, (index, self.code.line(index)), points);
-        let can_stop = self.can_stop(index);
-        self.found.push_mut(Found { can_stop, ..found })
+    fn add(&mut self, tag: SourceTag, run: Range<usize>) -> &mut Found<'gc> {
+        let start = (run.start, self.code.line(run.start));
+        self.found.push_mut(Found::new(self.prototype, tag, start, Extent::Run(run)))
     }
 
-    /// Where the arms of a choice meet, its value may lie in a register that is not yet in use.
-    fn can_stop(&self, index: usize) -> bool {
-        match self.decoded[index] {
-            Decoded::Jump(_) => self.is_tagged[index] || index == 0,
+    /// Whether an instruction only joins the arms of a choice or of a handler.
+    fn is_joint(&self, index: usize) -> bool {
+        match self.edges.decoded[index] {
+            Decoded::Jump(_) => !self.is_tagged[index] && index != 0,
             Decoded::Move { from: Operand::Register(from), .. } => {
-                from < self.code.instructions()[index].window()
+                from >= self.code.instructions()[index].window()
             }
-            _ => true,
+            _ => false,
         }
-    }
-
-    fn falls_through(&self, index: usize) -> bool {
-        use Decoded::{Jump, Loop, Rethrow, Return};
-        !matches!(self.decoded[index], Jump(_) | Loop(_) | Return { .. } | Rethrow(_))
-    }
-
-    /// The points of a probe that fires once an instruction has gone on to another.
-    fn after(&self, index: usize, next: usize) -> Vec<(usize, Timing)> {
-        let watched = (index..next).chain(self.jumps[next].iter().copied());
-        watched.map(|at| (at, Timing::Watch)).chain([(next, Timing::After(index))]).collect()
     }
 
     fn blocks(&mut self) {
-        let mut open = false;
-        for index in 0..self.decoded.len() {
-            open &= self.jumps[index].is_empty();
+        let (edges, mut open) = (self.edges, false);
+        for index in 0..edges.decoded.len() {
+            open &= edges.jumps[index].is_empty();
             if let Some(block) = self.found.last_mut().filter(|_| open) {
                 block.location.size += 1;
-            } else if self.can_stop(index) && (index == 0 || !self.is_synthetic(index)) {
-                self.add(SourceTag::Block, index, vec![(index, Timing::Before)]);
+                block.extent = Extent::Run(block.index..index + 1);
+            } else if !self.is_joint(index) && (index == 0 || !self.is_synthetic(index)) {
+                self.add(SourceTag::Block, index..index + 1);
                 open = true;
             }
-            open &= self.falls_through(index) && self.decoded[index].jump_target().is_none();
+            open &= edges.falls_through(index) && edges.decoded[index].jump_target().is_none();
         }
     }
 
@@ -159,41 +149,49 @@ impl<'gc> Finder<'gc> {
 
     /// Whether an instruction counts as being on its line.
     fn has_line(&self, index: usize) -> bool {
-        let is_loop = matches!(self.decoded[index], Decoded::Loop(_));
-        let is_top = self.jumps[index].iter().any(|&from| from >= index);
-        self.can_stop(index)
+        let is_loop = matches!(self.edges.decoded[index], Decoded::Loop(_));
+        let is_top = self.edges.jumps[index].iter().any(|&from| from >= index);
+        !self.is_joint(index)
             && !self.is_synthetic(index)
             && (is_top || if is_loop { self.is_tagged[index] } else { !self.is_hidden[index] })
     }
 
     fn lines(&mut self) {
+        let edges = self.edges;
+        let fallen_from = |index: usize| index.checked_sub(1).filter(|&it| edges.falls_through(it));
         // The line that control is on as it leaves each instruction.
         let mut on: Vec<Option<u32>> = Vec::new();
-        for index in 0..self.decoded.len() {
-            let fallen_from = index.checked_sub(1).filter(|&it| self.falls_through(it));
-            let source = fallen_from.or(self.jumps[index].first().copied());
+        for index in 0..edges.decoded.len() {
+            let source = fallen_from(index).or(edges.jumps[index].first().copied());
             let inherited = source.and_then(|source| *on.get(source)?);
             on.push(self.has_line(index).then(|| self.code.line(index)).or(inherited));
         }
+        // The location that each belongs to. Where control comes from several lines, they end.
+        let mut owners: Vec<Option<usize>> = Vec::new();
         for index in 0..on.len() {
-            if !self.has_line(index) {
+            let is_new = |&from: &usize| from >= index || on[from] != on[index];
+            let jumps = &edges.jumps[index];
+            let fresh: Box<[usize]> = jumps.iter().copied().filter(is_new).collect();
+            let by_falling =
+                fallen_from(index).map_or(jumps.len() == fresh.len(), |it| is_new(&it));
+            if self.has_line(index) && (by_falling || !fresh.is_empty()) {
+                let is_always = by_falling && fresh.len() == jumps.len();
+                owners.push(Some(self.found.len()));
+                let found = self.add(SourceTag::Line, index..index);
+                found.arrivals = (!is_always).then_some((fresh, by_falling));
+                found.extent = Extent::Scattered(Vec::new(), Vec::new());
                 continue;
             }
-            let is_new = |&from: &usize| from >= index || on[from] != on[index];
-            let jumps = &self.jumps[index];
-            let fresh: Box<[usize]> = jumps.iter().copied().filter(is_new).collect();
-            let by_falling = match index.checked_sub(1).filter(|&it| self.falls_through(it)) {
-                Some(previous) => is_new(&previous),
-                None => jumps.len() == fresh.len(),
-            };
-            if by_falling && fresh.len() == jumps.len() {
-                self.add(SourceTag::Line, index, vec![(index, Timing::Before)]);
-            } else if by_falling || !fresh.is_empty() {
-                let watched = jumps.iter().map(|&from| (from, Timing::Watch));
-                let points =
-                    watched.chain([(index, Timing::Arriving(fresh, by_falling))]).collect();
-                self.add(SourceTag::Line, index, points);
-            }
+            let sources = || fallen_from(index).into_iter().chain(jumps.iter().copied());
+            let is_agreed = sources().all(|from| !is_new(&from) && owners[from].is_some());
+            owners.push(sources().next().filter(|_| is_agreed).and_then(|from| owners[from]));
+        }
+        for (from, owner) in owners.iter().enumerate() {
+            let extent = owner.map(|owner| &mut self.found[owner].extent);
+            let Some(Extent::Scattered(instructions, exits)) = extent else { continue };
+            let leaves = |&to: &usize| owners[to].is_none() || from >= to || on[from] != on[to];
+            instructions.push(from);
+            exits.extend(edges.successors(from).filter(leaves).map(|to| (from, to)));
         }
     }
 
@@ -205,9 +203,9 @@ impl<'gc> Finder<'gc> {
         tags: &[SourceTag],
         (scope, later): (&[&LocalName<'gc>], &[LocalName<'gc>]),
     ) {
-        let decoded = self.code.decode(index);
+        let decoded = &self.edges.decoded[index];
         let (operands, mut written) = (decoded.operands(), decoded.written());
-        let (info, next) = match decoded {
+        let (info, next) = match *decoded {
             Decoded::Operation { info, next, .. } => (Some(info), next),
             _ => (None, index + 1),
         };
@@ -238,59 +236,38 @@ impl<'gc> Finder<'gc> {
             Some(register) => variable(&Operand::Register(register)).or_else(|| declared(register)),
             None => operands.first().filter(|_| writes_shared).and_then(variable),
         };
-        if tags.contains(&SourceTag::ReadVariable) && self.can_stop(index) {
-            let points = || vec![(index, Timing::Before)];
-            reads
-                .into_iter()
-                .for_each(|it| self.access(SourceTag::ReadVariable, index, points(), it));
-        }
-        if !is_access {
-            self.action(index, tags, &decoded);
-        }
         if let Some(write) = write.filter(|_| tags.contains(&SourceTag::WriteVariable)) {
-            self.access(SourceTag::WriteVariable, index, self.after(index, next), write);
+            self.access(SourceTag::WriteVariable, index..next, write);
+        }
+        for read in reads.into_iter().filter(|_| tags.contains(&SourceTag::ReadVariable)) {
+            self.access(SourceTag::ReadVariable, index..next, read).extent = Extent::Instant(index);
+        }
+        match *decoded {
+            Decoded::Call { .. } if tags.contains(&SourceTag::Call) => {
+                self.add(SourceTag::Call, index..next);
+            }
+            Decoded::Operation { info, effect, .. } if !is_access => {
+                let is_branch = matches!(effect, Effect::Branch { to, .. } if to != next);
+                if tags.contains(&SourceTag::Expression) {
+                    self.add(SourceTag::Expression, index..next).location.operation =
+                        Some(info.name);
+                }
+                if tags.contains(&SourceTag::Branch) && is_branch && !self.is_hidden[index] {
+                    self.add(SourceTag::Branch, index..next).location.operation = Some(info.name);
+                }
+            }
+            _ => {}
         }
     }
 
     fn access(
         &mut self,
         tag: SourceTag,
-        index: usize,
-        points: Vec<(usize, Timing)>,
+        run: Range<usize>,
         (name, place): (Symbol<'gc>, Place),
-    ) {
-        let found = self.add(tag, index, points);
+    ) -> &mut Found<'gc> {
+        let found = self.add(tag, run);
         (found.location.variable, found.variable) = (Some(name), Some(place));
-    }
-
-    /// The locations of a call or an operation.
-    fn action(&mut self, index: usize, tags: &[SourceTag], decoded: &Decoded<'gc>) {
-        let entering = |ending: Vec<_>| [vec![(index, Timing::Before)], ending].concat();
-        match *decoded {
-            Decoded::Call { .. } if tags.contains(&SourceTag::Call) => {
-                self.add(SourceTag::Call, index, entering(self.after(index, index + 1)));
-            }
-            Decoded::Operation { info, effect, next, .. } => {
-                let ending = |this: &Self| match effect {
-                    Effect::None | Effect::Write(_) => this.after(index, next),
-                    Effect::Branch { to, .. } if to != next => {
-                        (index..next).map(|at| (at, Timing::Decided)).collect()
-                    }
-                    Effect::Branch { .. } | Effect::Advance { .. } => Vec::new(),
-                };
-                let name = Some(info.name);
-                if tags.contains(&SourceTag::Expression) {
-                    let points = entering(ending(self));
-                    self.add(SourceTag::Expression, index, points).location.operation = name;
-                }
-                if tags.contains(&SourceTag::Branch)
-                    && matches!(effect, Effect::Branch { to, .. } if to != next)
-                    && !self.is_hidden[index]
-                {
-                    self.add(SourceTag::Branch, index, ending(self)).location.operation = name;
-                }
-            }
-            _ => {}
-        }
+        found
     }
 }

@@ -6,6 +6,7 @@
 
 mod allocations;
 mod attach;
+mod extent;
 mod flow;
 mod locations;
 
@@ -33,21 +34,23 @@ use crate::{Frame, Language, Prototype, Result, Scope};
 pub enum SourceTag {
     /// A function. It is entered with its arguments, and returns with its results.
     Function,
-    /// The start of a run of instructions that only an error leaves early.
+    /// A run of instructions that only an error leaves early.
     Block,
-    /// Where control comes to a new line, or jumps back.
+    /// A stay on a line, from where control comes to it or jumps back. It may end at another
+    /// location of that line.
     Line,
-    /// The start of a statement.
+    /// A statement.
     Statement,
-    /// The start of a node that a language has a name of its own for.
+    /// A node that a language has a name of its own for.
     Custom(&'static str),
-    /// A read of a named variable. It is entered with the value.
+    /// A read of a named variable. It returns with the value.
     ReadVariable,
     /// An operation. It is entered with its operands, and returns with its result.
     Expression,
     /// A call. It is entered with the callee and the arguments, and returns with the results.
     Call,
-    /// A test that decides where control goes. It returns with its outcome.
+    /// A test that decides where control goes. It is entered with its operands, and returns with its
+    /// outcome.
     Branch,
     /// An assignment or the declaration of a named variable. It returns with the value.
     WriteVariable,
@@ -66,6 +69,9 @@ pub struct Filter {
     pub languages: Vec<&'static Language>,
     /// The names of functions.
     pub functions: Vec<String>,
+    /// The events that [`Probe::Listen`] hears. A location is interpreted wherever one of them can
+    /// happen, which for [`EventKind::Fail`] is throughout.
+    pub events: Vec<EventKind>,
     /// Whether to include the functions of libraries. Each has one location: itself.
     pub builtins: bool,
     /// Whether to hear [`EventKind::Error`].
@@ -88,6 +94,10 @@ impl Filter {
             && allows(&self.sources, |source| source == prototype.source())
             && allows(&self.languages, |&language| std::ptr::eq(language, prototype.language()))
             && allows(&self.functions, |name| **name == *prototype.signature().name)
+    }
+
+    fn accepts_event(&self, kind: EventKind) -> bool {
+        self.events.is_empty() || self.events.contains(&kind)
     }
 
     fn accepts_line(&self, line: u32) -> bool {
@@ -184,7 +194,7 @@ impl Counter {
 pub struct Event {
     /// What it is.
     pub kind: EventKind,
-    /// The kind of its location. For an error, a yield or a resumption it is `Function`.
+    /// The kind of its location. For `Error`, `Yield` and `Resume`, which have none, it is `Function`.
     pub tag: SourceTag,
     /// The line of its location, or zero.
     pub line: u32,
@@ -193,13 +203,19 @@ pub struct Event {
     pub(crate) values: Option<Root>,
 }
 
-/// What an [`Event`] is.
+/// What an [`Event`] is. A location that has been entered ends with one of `Return`, `TailCall` and
+/// `Fail`, unless its coroutine never goes on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EventKind {
     /// A location is about to run. The values are its inputs.
     Enter,
-    /// A location has run, with these results. A function that an error or a tail call ends has none.
+    /// A location has run, with these results, or a jump or a return is leaving it.
     Return,
+    /// A location ends, because a tail call is about to take the place of its frame.
+    TailCall,
+    /// An error, which is the one value, is leaving a location. An abort and [`Scope::unwind`] have
+    /// no value. An error that the tool gives takes the place of the guest's.
+    Fail,
     /// The one value is being thrown, and nothing has been unwound. It is heard again in each
     /// coroutine that it passes into.
     Error,

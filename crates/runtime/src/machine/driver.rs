@@ -214,7 +214,10 @@ impl Vm {
         let arguments = arguments();
         match prototype.body {
             Body::Native(Native::Leaf(_)) if is_probed => {
-                return self.return_probed(caller, function, self.call_leaf(function, arguments)?);
+                let results = self.call_leaf(function, arguments);
+                let results =
+                    results.map_err(|thrown| self.fail_native(caller, function, thrown))?;
+                return self.return_probed(caller, function, results);
             }
             Body::Native(Native::Leaf(_)) => {
                 return Ok(Step::Deliver(caller, self.call_leaf(function, arguments)?));
@@ -228,7 +231,7 @@ impl Vm {
                     self.take_sample(host);
                 }
                 let results = results.map_err(|thrown| {
-                    self.raise_from(caller, host.function(), self.sign(thrown, host.function()))
+                    self.fail_native(caller, host.function(), self.sign(thrown, host.function()))
                 })?;
                 if !prototype.probes.borrow().is_empty() {
                     return self.return_probed(caller, host.function(), results.get(self.cx()));

@@ -4,15 +4,17 @@
 use std::rc::Rc;
 
 use porcini_heap::{Capture, Gc, IntoValue, Root, Value, Values};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::Vm;
 use super::calls::control;
 use super::frames::{Cursor, Marker};
 use crate::bytecode::{Bytecode, Decoded, Effect, Inline, Installed, Operand, Timing, opcode};
+use crate::error::Pending;
 use crate::instrument::{Attached, Place, note_stop};
 use crate::{
-    Event, EventKind, Function, InstructionSet, Probe, Prototype, Result, Scope, SourceTag,
+    Error, Event, EventKind, Function, InstructionSet, Probe, Prototype, Result, Scope, SourceTag,
+    Thrown,
 };
 
 type Callee = Gc<'static, Function<'static>>;
@@ -67,18 +69,21 @@ impl Vm {
         // A listener may add and remove probes, so each is looked up afresh. One that is added at a
         // location that has already been entered waits for the next time.
         let newest = self.instruments.installed.get();
-        let next = |done: (u8, u64)| {
-            let is_next = |key: (u8, u64)| key > done && (key.1 <= newest || key.0 > done.0);
+        let next = |done: (u8, i64)| {
+            let is_next =
+                |key: (u8, i64)| key > done && (key.1.unsigned_abs() <= newest || key.0 > done.0);
             code.probes_at(index).iter().find(|probe| is_next(probe.key)).cloned()
         };
         while let Some(probe) = next(done) {
             done = probe.key;
             let is_due = match (&probe.timing, arrival) {
-                (Timing::Decided | Timing::Watch, _) => {
+                (Timing::Decided | Timing::Reaching(_) | Timing::Watch, _) => {
                     is_watched = true;
                     false
                 }
-                (_, Arrival::Served) | (Timing::After(_), Arrival::Jump(_)) => false,
+                (_, Arrival::Served) | (Timing::Failing(_), _) => false,
+                (Timing::After(_), Arrival::Jump(_)) => false,
+                (Timing::Replacing, _) => self.replaces_frame(cursor, code),
                 (Timing::Arriving(jumps, _), Arrival::Jump(from)) => jumps.contains(&from),
                 (&Timing::Arriving(_, by_falling), _) => by_falling,
                 _ => true,
@@ -90,6 +95,8 @@ impl Vm {
                 return self.throw_from(cursor);
             }
         }
+        // A tail call drops the frame, which may be all that keeps the code alive.
+        let _kept = is_watched.then(|| self.cx().root(prototype));
         // SAFETY: it is the instruction's own opcode, and this is the top frame.
         let next = unsafe { self.execute(cursor, code.opcode(index), set) };
         if is_watched && next.frame == cursor.frame {
@@ -97,6 +104,13 @@ impl Vm {
         } else {
             next
         }
+    }
+
+    /// Whether a tail call has a callee that does not keep the frame.
+    fn replaces_frame(&self, cursor: Cursor, code: &Bytecode<'static>) -> bool {
+        let callee = cursor.read(code.decode(cursor.index()).operands()[0]);
+        let handler = || cursor.function().prototype().handler_for(self.cx(), callee);
+        callee.cast().or_else(handler).is_some_and(|it: Callee| !it.prototype().signature.builtin)
     }
 
     /// # Safety
@@ -120,13 +134,19 @@ impl Vm {
         let index = code.index_of(cursor.instruction());
         let (decoded, leads_to) = (code.decode(index), |to| next.pc == &code.instructions()[to]);
         let has_jumped = decoded.jump_target().is_some_and(leads_to);
-        if let Decoded::Operation { effect: Effect::Branch { when, .. }, next: after, .. } = decoded
+        if let Decoded::Operation { effect, next: after, .. } = decoded
             && (has_jumped || leads_to(after))
         {
-            let is_decided = |probe: &&Rc<Installed>| probe.timing == Timing::Decided;
+            let is_due = |probe: &&Rc<Installed>| match probe.timing {
+                Timing::Reaching(to) => leads_to(to),
+                ref timing => *timing == Timing::Decided,
+            };
             let probes: SmallVec<[_; 2]> =
-                code.probes_at(index).iter().filter(is_decided).cloned().collect();
-            let truth = Some(has_jumped == when);
+                code.probes_at(index).iter().filter(is_due).cloned().collect();
+            let truth = match effect {
+                Effect::Branch { when, to } if to != after => Some(has_jumped == when),
+                _ => None,
+            };
             if probes.iter().any(|probe| self.fire(cursor, code, probe, truth).is_err()) {
                 return self.throw_from(cursor);
             }
@@ -152,47 +172,91 @@ impl Vm {
         if let Timing::After(ended) = probe.timing {
             cursor.pc = &code.instructions()[ended];
         }
-        let instruction = cursor.instruction();
-        let is_call =
-            (opcode::CALL..opcode::MARKER).contains(&code.opcode(code.index_of(instruction)));
-        // Most events have no values, and come where none are in flight.
-        if !is_call
-            && matches!(probe.tag, SourceTag::Line | SourceTag::Block | SourceTag::Statement)
-        {
-            return self.tell(&probe.owner, cursor, None, &self.event(probe, key, &[]));
-        }
-        let decoded = code.decode(code.index_of(instruction));
-        let (window, has_ended) =
-            (cursor.instruction().window(), matches!(probe.timing, Timing::After(_)));
-        let in_use = match &decoded {
-            _ if has_ended => decoded.written().map(Operand::Register).into_iter().collect(),
-            _ if probe.tag == SourceTag::Function && probe.timing == Timing::Leaving => {
-                decoded.operands()
-            }
-            Decoded::Call { parts, .. } => parts.clone(),
-            _ if probe.tag == SourceTag::Expression => decoded.operands(),
-            _ => SmallVec::new(),
+        let index = code.index_of(cursor.instruction());
+        let (decoded, window) = (code.decode(index), cursor.instruction().window());
+        let in_use = match probe.timing {
+            Timing::After(_) => decoded.written().map(Operand::Register).into_iter().collect(),
+            Timing::Reaching(_) => SmallVec::new(),
+            _ if code.notes.origins[index].is_carrying => smallvec![Operand::Register(window)],
+            _ => decoded.operands(),
         };
         let read = |&operand: &Operand<'static>| cursor.read(operand);
-        let values = match (probe.variable, probe.tag, &probe.timing) {
-            (Some(Place::Register(at)), ..) => visible(self, [read(&Operand::Register(at))]),
-            (Some(Place::Outer(at)), ..) => {
+        let values = match (probe.kind, probe.tag, probe.variable) {
+            (EventKind::Return, _, Some(Place::Register(at))) => {
+                visible(self, [read(&Operand::Register(at))])
+            }
+            (EventKind::Return, _, Some(Place::Outer(at))) => {
                 visible(self, [Function::capture(cursor.function(), at).into_value()])
             }
-            (_, _, Timing::Decided) => truth.map(Value::bool).into_iter().collect(),
-            (_, SourceTag::Function, Timing::Before) => {
+            (EventKind::Enter, SourceTag::Function, _) => {
                 let prototype = cursor.function().prototype();
                 let count = prototype.parameters() + usize::from(prototype.signature.variadic);
                 visible(self, (0..count).map(|at| read(&Operand::Register(at))))
             }
-            (_, SourceTag::Function | SourceTag::Call | SourceTag::Expression, _) => {
-                visible(self, in_use.iter().map(read))
-            }
+            (
+                EventKind::Enter | EventKind::Return,
+                SourceTag::Function | SourceTag::Call | SourceTag::Expression | SourceTag::Branch,
+                _,
+            ) => visible(self, truth.map(Value::bool).into_iter().chain(in_use.iter().map(read))),
             _ => List::new(),
         };
         let is_beyond = |it: &&Operand| matches!(it, Operand::Register(at) if *at >= window);
         let (event, in_flight) = (self.event(probe, key, &values), in_use.iter().filter(is_beyond));
         self.parking(cursor, in_flight.count(), || self.tell(&probe.owner, cursor, None, &event))
+    }
+
+    /// Ends the locations of the top frame that an error or an abort is leaving.
+    #[cold]
+    pub(super) fn fail_locations(&self, top: Cursor, error: &mut Result<Root, Pending>) {
+        let Some(code) = top.function().prototype().as_ref().bytecode() else { return };
+        let probes = code.probes_at(top.index()).to_vec();
+        for probe in probes {
+            if let Timing::Failing(holds) = &probe.timing
+                && (error.is_err()
+                    || self.handler_of(top).is_none_or(|it| !holds.contains(&it.start)))
+            {
+                self.tell_of_failure(top, None, &probe, error);
+            }
+        }
+    }
+
+    /// Raises the error of a native function, and ends its location.
+    #[cold]
+    pub(super) fn fail_native(&self, caller: Cursor, native: Callee, thrown: Thrown) -> Thrown {
+        let probes = native.prototype().probes.borrow().clone();
+        if probes.is_empty() || self.is_part_of_builtin(caller, &native.prototype()) {
+            return self.raise_from(caller, native, thrown);
+        }
+        let kept = self.cx().root(native);
+        let mut error = self.take_error(caller, self.raise_from(caller, native, thrown));
+        for probe in probes.iter().filter(|probe| probe.kind == EventKind::Fail) {
+            self.tell_of_failure(caller, Some(&kept), probe, &mut error);
+        }
+        self.fail(error.map_or_else(|abort| abort, Pending::Filtered))
+    }
+
+    fn take_error(&self, top: Cursor, thrown: Thrown) -> Result<Root, Pending> {
+        match self.catch(top, thrown) {
+            Error::Thrown(value) => Ok(value),
+            Error::Aborted(reason) => Err(Pending::Abort(reason)),
+        }
+    }
+
+    fn tell_of_failure(
+        &self,
+        top: Cursor,
+        native: Option<&Root>,
+        probe: &Installed,
+        error: &mut Result<Root, Pending>,
+    ) {
+        let Some(key) = probe.count(None) else { return };
+        let event = Event { values: error.as_ref().ok().cloned(), ..self.event(probe, key, &[]) };
+        if let Err(thrown) = self.tell(&probe.owner, top, native, &event) {
+            let own = self.take_error(top, thrown);
+            if error.is_ok() {
+                *error = own;
+            }
+        }
     }
 
     /// Tells the tallies that the running coroutine's frames stop, or with minus one that they go on.
@@ -208,11 +272,7 @@ impl Vm {
     }
 
     fn event(&self, probe: &Installed, key: usize, values: &[Value<'static>]) -> Event {
-        let kind = match probe.timing {
-            Timing::Leaving | Timing::After(_) | Timing::Decided => EventKind::Return,
-            _ => EventKind::Enter,
-        };
-        Event { kind, tag: probe.tag, line: probe.line, key, values: self.list(values) }
+        Event { kind: probe.kind, tag: probe.tag, line: probe.line, key, values: self.list(values) }
     }
 
     /// Tells a tool of an event in the top frame, or in a native function that this has called.
@@ -229,7 +289,12 @@ impl Vm {
         let native = native.and_then(|native| native.get(self.cx()).cast::<Callee>());
         let top = native.map_or(top, |it| self.push_marker(top, Marker::Host, Some(it.raw())));
         let mut scope = Scope::new(self, self.push_marker(top, Marker::Tool, None));
-        let outcome = owner.tool.event(&mut scope, event);
+        // An error may be on its way, which what the tool catches meanwhile must not disturb.
+        let escaping = self.front.escaping.take();
+        let outcome = self.apart_from_closing(|| owner.tool.event(&mut scope, event));
+        if outcome.is_ok() {
+            self.front.escaping.replace(escaping);
+        }
         owner.is_busy.set(false);
         outcome
     }

@@ -371,8 +371,15 @@ impl Vm {
 
     /// Takes a back edge: through a safepoint, and into compiled code if there is any.
     pub(super) fn close_loop(&self, cursor: Cursor) -> Step {
-        if self.heap.poll().is_armed() && self.safepoint(cursor, 0).is_err() {
-            return Step::Throw(cursor);
+        if self.heap.poll().is_armed() {
+            if self.safepoint(cursor, 0).is_err() {
+                return Step::Throw(cursor);
+            }
+            // A tool that has just attached must not take the jump for a fall into the loop.
+            if cursor.jump().opcode() == opcode::PROBE {
+                self.instruments.arrival.set(Arrival::Jump(cursor.index()));
+                return Step::Run(cursor.jump());
+            }
         }
         let iterations = &cursor.instruction().count;
         // A finalizer may have invalidated the loop's code, which the next safepoint will discard.

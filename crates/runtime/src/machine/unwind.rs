@@ -13,7 +13,7 @@ use super::driver::Step;
 use super::frames::{Cursor, Entry, Marker};
 use super::inspect::Unwinding;
 use super::{FILTER_SLOTS, Vm};
-use crate::bytecode::HandlerKind;
+use crate::bytecode::{Handler, HandlerKind, opcode};
 use crate::error::Pending;
 use crate::{
     Error, EventKind, Fault, Frame, Function, Language, Native, Prototype, Runtime, Thrown,
@@ -217,6 +217,9 @@ impl Vm {
             if let Some(marker) = top.marker() {
                 break marker;
             }
+            if top.opcode() == opcode::PROBE {
+                self.fail_locations(top, &mut error);
+            }
             if self.instruments.has_flows.get() {
                 crate::instrument::note_stop(&top.describe(), 1, None);
             }
@@ -261,12 +264,17 @@ impl Vm {
         }
     }
 
-    fn enter_handler(&self, top: Cursor, error: &Root) -> Option<Cursor> {
+    /// The handler that an error in a frame leads to.
+    pub(super) fn handler_of(&self, top: Cursor) -> Option<Handler> {
         let code = top.function().prototype().as_ref().bytecode()?;
         let may_catch = self.closing_passes(top);
-        let handler = code
-            .handlers_at(top.index())
-            .find(|handler| may_catch || handler.kind == HandlerKind::Finally)?;
+        code.handlers_at(top.index())
+            .find(|handler| may_catch || handler.kind == HandlerKind::Finally)
+    }
+
+    fn enter_handler(&self, top: Cursor, error: &Root) -> Option<Cursor> {
+        let (code, handler) =
+            (top.function().prototype().as_ref().bytecode()?, self.handler_of(top)?);
         if handler.kind != HandlerKind::Finally {
             self.note_catch_while_closing();
             self.front.escaping.take();

@@ -63,6 +63,7 @@ impl<'gc> Generator<'_, '_, 'gc> {
                     None => self.effect(statement)?,
                 },
             }
+            self.end_tags(statement);
         }
         if let Some(to) = result {
             self.copy(to, Operand::Constant(Value::NIL));
@@ -83,6 +84,13 @@ impl<'gc> Generator<'_, '_, 'gc> {
         self.code.last_jumps(true)
     }
 
+    /// The jump that ends an arm of a choice, which has put its value in a register.
+    fn jump_with(&mut self, value: Option<usize>) -> Jump {
+        let (index, jump) = (self.code.position(), self.jump());
+        self.code.notes.origins[index].is_carrying = value == Some(self.code.live);
+        jump
+    }
+
     fn place(&mut self, label: Label) {
         let (live, start) = (self.code.live, self.code.position());
         let mut waiting = std::mem::take(&mut self.label_state(label).waiting);
@@ -98,8 +106,10 @@ impl<'gc> Generator<'_, '_, 'gc> {
                 self.copy(register, Operand::Constant(Value::NIL));
             }
             self.code.live = live;
-        } else if start == 0 {
-            // Only a call leads to a function's first instruction, so a probe there counts calls.
+        } else if start == 0
+            || self.code.notes.tagged.last().is_some_and(|it| it.instruction as usize == start)
+        {
+            // No loop leads to the start of a function or a tagged node, so a probe there counts entries.
             waiting.push((live, self.jump()));
         }
         self.code.synthetic_since(start);
@@ -186,7 +196,7 @@ impl<'gc> Generator<'_, '_, 'gc> {
     pub(super) fn truth_value(&mut self, condition: Expr, to: usize) -> Built {
         let fails = self.branch(condition, false)?;
         self.copy(to, Operand::Constant(Value::bool(true)));
-        let done = self.jump();
+        let done = self.jump_with(Some(to));
         self.code.land(fails);
         self.copy(to, Operand::Constant(Value::bool(false)));
         self.code.land([done]);
@@ -231,7 +241,7 @@ impl<'gc> Generator<'_, '_, 'gc> {
         };
         let fails = self.branch(condition, false)?;
         arm(self, then)?;
-        let done = has_else.then(|| self.jump());
+        let done = has_else.then(|| self.jump_with(to));
         self.code.land(fails);
         arm(self, otherwise)?;
         self.code.land(done);

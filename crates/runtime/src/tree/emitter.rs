@@ -78,6 +78,7 @@ impl<'gc> Emitter<'gc> {
             handler: self.handler.unwrap_or(Origin::NO_HANDLER),
             is_synthetic: false,
             is_unwinding: self.is_unwinding,
+            is_carrying: false,
         });
         self.instructions.push_mut(instruction)
     }

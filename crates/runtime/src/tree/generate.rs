@@ -53,6 +53,8 @@ pub(super) struct Generator<'s, 'a, 'gc> {
     depth: usize,
     /// The node that has just been entered.
     pub noted: Option<u32>,
+    /// The tags that have begun, by their index in the notes, each with the node that ends it.
+    pub open_tags: Vec<(usize, u32)>,
 }
 
 /// Where a variable is.
@@ -97,6 +99,7 @@ pub(super) fn bytecode<'gc>(
         finalizers: Vec::new(),
         depth,
         noted: None,
+        open_tags: Vec::new(),
     };
     generator.code.line = info.signature.line;
     let registers: Vec<usize> = info.parameters.iter().map(|_| generator.code.claim()).collect();
@@ -115,6 +118,7 @@ pub(super) fn bytecode<'gc>(
             .too_large("function or expression needs too many registers or instructions");
     }
     let Generator { mut code, captured, .. } = generator;
+    code.notes.tagged.retain(|tagged| tagged.instruction < tagged.end);
     code.notes.captures = captured.iter().map(|it| tree.variables[it.0 as usize].name).collect();
     Ok((Box::new(code.finish(tree.language.instructions)), captured))
 }

@@ -10,6 +10,8 @@ use crate::bytecode::Tagged;
 pub(super) struct NodeTag {
     tag: &'static SourceTag,
     line: u32,
+    /// The node that it ends with.
+    last: Expr,
     /// As the node's own `tag`, for the one before.
     earlier: u32,
 }
@@ -39,13 +41,19 @@ impl<'gc> Tree<'gc> {
         self.add(Kind::Alias(variable, name))
     }
 
-    /// Makes the start of a node a location for tools, on the line that was last set. The tag is
+    /// Makes a node a location for tools, on the line that was last set. The tag is
     /// [`SourceTag::Statement`], or one of the language's own.
     pub fn tag(&mut self, node: Expr, tag: &'static SourceTag) -> Expr {
-        let latest = self.tags.len() as u32 + 1;
-        let earlier = std::mem::replace(&mut self.nodes[node.0 as usize].tag, latest);
-        self.tags.push(NodeTag { tag, line: self.line, earlier });
+        self.tag_all(&[node], tag);
         node
+    }
+
+    /// As [`Tree::tag`], for statements that will follow each other in a block, as one location.
+    pub fn tag_all(&mut self, statements: &[Expr], tag: &'static SourceTag) {
+        let Some((first, &last)) = statements.first().zip(statements.last()) else { return };
+        let latest = self.tags.len() as u32 + 1;
+        let earlier = std::mem::replace(&mut self.nodes[first.0 as usize].tag, latest);
+        self.tags.push(NodeTag { tag, line: self.line, last, earlier });
     }
 
     /// Says that a node is the language's doing, not the program's: tools find no branch in it, and
@@ -76,20 +84,31 @@ impl Generator<'_, '_, '_> {
         let (node, start) = (self.tree.node(expression), self.code.position());
         // A node passes through here again when it is generated in terms of itself.
         let is_new = self.noted.replace(expression.0) != Some(expression.0);
-        let (earlier_tags, mut link) = (self.code.notes.tagged.len(), node.tag);
+        let mut link = node.tag;
         while let Some(index) = link.checked_sub(1).filter(|_| is_new) {
-            let NodeTag { tag, line, earlier } = self.tree.tags[index as usize];
-            self.code.notes.tagged.push(Tagged { instruction: start as u32, line, tag });
+            let NodeTag { tag, line, last, earlier } = self.tree.tags[index as usize];
+            self.open_tags.push((self.code.notes.tagged.len(), last.0));
+            let (instruction, end) = (start as u32, start as u32);
+            self.code.notes.tagged.push(Tagged { instruction, end, line, tag });
             link = earlier;
         }
         let result = generate(self)?;
         self.noted = None;
-        if self.code.position() == start {
-            self.code.notes.tagged.truncate(earlier_tags);
-        } else if node.is_hidden && is_new {
+        if is_new {
+            self.end_tags(expression);
+        }
+        if node.is_hidden && is_new && self.code.position() != start {
             self.code.notes.hidden.push(start..self.code.position());
         }
         Ok(result)
+    }
+
+    /// Ends the tags that end with a node.
+    #[inline]
+    pub(super) fn end_tags(&mut self, node: Expr) {
+        while let Some((index, _)) = self.open_tags.pop_if(|(_, last)| *last == node.0) {
+            self.code.notes.tagged[index].end = self.code.position() as u32;
+        }
     }
 
     /// Gives a variable's name to its register, if it has one.

@@ -1,8 +1,7 @@
 //! Breakpoints, and the tool that stops the guest at them and at the ends of steps.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use porcini_heap::{Cx, Gc};
@@ -13,14 +12,12 @@ use porcini_runtime::{
 use serde_json::{Value, json};
 
 use super::inspect::{evaluate, show};
+use super::sources::{SourceId, has_text};
 use super::{Debugger, Stop, errand, flush};
-use crate::functions::canonical;
 
 #[derive(Default)]
 pub struct Breakpoints {
-    files: HashMap<PathBuf, File>,
-    /// The canonical form of each path that code has come from.
-    paths: HashMap<PathBuf, PathBuf>,
+    files: HashMap<SourceId, File>,
     functions: Vec<(String, Breakpoint)>,
     stops_at_caught: bool,
     stops_at_uncaught: bool,
@@ -92,9 +89,7 @@ impl Breakpoints {
                 let breakpoints = requested
                     .map(|(it, breakpoint)| (line(it).try_into().unwrap_or(u32::MAX), breakpoint))
                     .collect();
-                let path =
-                    canonical(arguments["source"]["path"].as_str().unwrap_or_default().as_ref());
-                let file = self.files.entry(path).or_default();
+                let file = self.files.entry(SourceId::of_request(arguments)).or_default();
                 file.breakpoints = breakpoints;
                 file.describe(first_line).collect()
             }
@@ -119,11 +114,9 @@ impl Breakpoints {
         json!({ "breakpoints": descriptions })
     }
 
-    fn file(&mut self, path: &Path) -> &mut File {
-        if !self.paths.contains_key(path) {
-            self.paths.insert(path.into(), canonical(path));
-        }
-        self.files.entry(self.paths[path].clone()).or_default()
+    /// Whether any line of a source is known to have a statement.
+    pub fn knows(&self, source: &SourceId) -> bool {
+        self.files.get(source).is_some_and(|file| !file.lines.is_empty())
     }
 
     fn find(&self, id: usize) -> Option<Breakpoint> {
@@ -137,18 +130,23 @@ struct Watcher {
     /// The breakpoints that the function being offered has been given. Each goes to the first
     /// statement of its line.
     placed: RefCell<HashSet<usize>>,
+    /// That function's source, and whether a step may end in it.
+    source: RefCell<Option<SourceId>>,
+    is_stepped: Cell<bool>,
 }
 
 pub fn attach(scope: &mut Scope<'_>, debugger: &Rc<Debugger>) -> Binding {
     let filter = match debugger.client.launch["arguments"]["noDebug"] == true {
         true => Filter::default(),
         false => Filter {
+            events: vec![EventKind::Enter],
             errors: debugger.breakpoints.borrow().stops_at_uncaught,
             ..Filter::of(&[SourceTag::Function, SourceTag::Statement])
         },
     };
+    let (placed, source, is_stepped) = Default::default();
     scope
-        .attach(filter, Rc::new(Watcher { debugger: debugger.clone(), placed: RefCell::default() }))
+        .attach(filter, Rc::new(Watcher { debugger: debugger.clone(), placed, source, is_stepped }))
 }
 
 impl Tool for Watcher {
@@ -156,7 +154,7 @@ impl Tool for Watcher {
         let (mut breakpoints, prototype) =
             (self.debugger.breakpoints.borrow_mut(), &*location.prototype);
         if location.tag == SourceTag::Function {
-            self.placed.take();
+            self.begin_function(prototype);
             // A function has only the last part of a name such as `Account.deposit`.
             let is_named =
                 |name: &str| name.rsplit(['.', ':']).next() == Some(&*prototype.signature().name);
@@ -166,33 +164,27 @@ impl Tool for Watcher {
                 .find(|(name, _)| !name.is_empty() && is_named(name))?;
             return Some(Probe::Listen(breakpoint.id));
         }
-        // There would be nothing to show for code that is not from a file.
-        let file = breakpoints.file(prototype.path()?);
-        file.lines.insert(location.line);
-        let is_here = |(line, it): &&(u32, Breakpoint)| {
-            file.resolve(*line) == Some(location.line) && self.placed.borrow_mut().insert(it.id)
-        };
-        let is_stepped = self.debugger.step.borrow().as_ref().is_some_and(|step| {
-            step.within.as_ref().is_none_or(|(_, functions)| {
-                functions.contains(&std::ptr::from_ref(prototype).addr())
-            })
+        let breakpoint = self.source.borrow().clone().and_then(|source| {
+            let file = breakpoints.files.entry(source).or_default();
+            file.lines.insert(location.line);
+            let is_here = |(line, it): &&(u32, Breakpoint)| {
+                file.resolve(*line) == Some(location.line) && self.placed.borrow_mut().insert(it.id)
+            };
+            file.breakpoints.iter().find(is_here).map(|(_, it)| it.id)
         });
-        file.breakpoints
-            .iter()
-            .find(is_here)
-            .map(|(_, it)| it.id)
-            .or(is_stepped.then_some(0))
-            .map(Probe::Listen)
+        breakpoint.or(self.is_stepped.get().then_some(0)).map(Probe::Listen)
     }
 
     /// Only now is it known where a new file's breakpoints belong. They are put there before it runs.
     fn source_loaded<'gc>(&self, cx: Cx<'gc>, prototype: Gc<'gc, Prototype<'gc>>) {
         let (debugger, client) = (&self.debugger, &self.debugger.client);
-        let Some(path) = prototype.path().filter(|_| debugger.binding.borrow().is_some()) else {
+        let Some(file @ SourceId::File(_)) = debugger.sources.borrow_mut().find(&prototype) else {
             return;
         };
+        let breakpoints = debugger.breakpoints.borrow();
+        let file = breakpoints.files.get(&file).filter(|_| debugger.binding.borrow().is_some());
         let descriptions: Vec<_> =
-            debugger.breakpoints.borrow_mut().file(path).describe(client.first_line).collect();
+            file.into_iter().flat_map(|it| it.describe(client.first_line)).collect();
         if !descriptions.is_empty() {
             cx.interrupter().run(errand(|debugger, scope| {
                 debugger.place_probes(scope);
@@ -225,6 +217,19 @@ impl Tool for Watcher {
 }
 
 impl Watcher {
+    fn begin_function(&self, prototype: &Prototype<'_>) {
+        let source = self.debugger.sources.borrow_mut().find(prototype);
+        let is_stepped = self.debugger.step.borrow().as_ref().is_some_and(|step| {
+            step.within.as_ref().is_none_or(|(_, functions)| {
+                functions.contains(&std::ptr::from_ref(prototype).addr())
+            })
+        });
+        // Without a file or a text there would be nothing to show.
+        self.is_stepped.set(is_stepped && (source.is_some() || has_text(prototype)));
+        self.source.replace(source);
+        self.placed.take();
+    }
+
     fn stop_for_breakpoint(&self, scope: &mut Scope<'_>, event: &Event) -> Option<Stop> {
         let (debugger, outbox) = (&self.debugger, &self.debugger.client.outbox);
         let Breakpoint { id, condition, message } =

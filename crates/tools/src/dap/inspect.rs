@@ -8,8 +8,9 @@ use porcini_runtime::{
 use serde_json::{Value as Json, json};
 
 use super::Stop;
+use super::sources::Sources;
 use crate::Result;
-use crate::functions::{FunctionInfo, canonical};
+use crate::functions::FunctionInfo;
 
 /// The most children of a value that are listed at once.
 const MAX_CHILDREN: usize = 10_000;
@@ -268,13 +269,9 @@ impl Inspector {
         scope: &mut Scope<'_>,
         command: &str,
         arguments: &Json,
-        first_line: i64,
     ) -> Result<Json> {
         let text = |field: &str| arguments[field].as_str().unwrap_or_default();
         match command {
-            "stackTrace" => {
-                Ok(scope.with_stack(|_, stack| self.stack_trace(stack, arguments, first_line)))
-            }
             "scopes" => {
                 let scopes = [
                     ("Locals", Container::Locals),
@@ -352,7 +349,13 @@ impl Inspector {
     }
 
     /// The functions of libraries show only between those of the program.
-    fn stack_trace(&self, stack: Stack<'_, '_>, arguments: &Json, first_line: i64) -> Json {
+    pub fn stack_trace(
+        &self,
+        stack: Stack<'_, '_>,
+        sources: &mut Sources,
+        arguments: &Json,
+        first_line: i64,
+    ) -> Json {
         let mut frames: Vec<_> = stack
             .frames(Thread::All, usize::MAX)
             .into_iter()
@@ -369,12 +372,13 @@ impl Inspector {
             .take(count("levels").unwrap_or(usize::MAX));
         let describe = |(level, frame): &(usize, Frame)| {
             let function = FunctionInfo::of(&frame.function.prototype());
-            let Some(path) = function.path.as_deref().filter(|_| !is_builtin(frame)) else {
+            let source =
+                (!is_builtin(frame)).then(|| sources.describe(&frame.function.prototype()));
+            let Some(source) = source.flatten() else {
                 let name = if is_builtin(frame) { function.name } else { function.label() };
                 return json!({ "id": level + 1, "name": name, "line": 0, "column": 0, "presentationHint": "subtle" });
             };
             let line = self.stop.line.filter(|_| *level == 0).or(frame.line()).unwrap_or(1).max(1);
-            let source = json!({ "name": path.file_name().unwrap_or_default().to_string_lossy(), "path": canonical(path).to_string_lossy() });
             json!({ "id": level + 1, "name": function.name, "source": source, "line": i64::from(line) - 1 + first_line, "column": 1 })
         };
         json!({ "stackFrames": wanted.map(describe).collect::<Json>(), "totalFrames": frames.len() })

@@ -6,6 +6,7 @@
 mod breakpoints;
 mod client;
 mod inspect;
+mod sources;
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -23,6 +24,7 @@ use crate::Result;
 use crate::sampler::Ticker;
 use breakpoints::Breakpoints;
 use inspect::Inspector;
+use sources::{SourceId, Sources};
 
 /// Coroutines show as part of the one thread's stack.
 const THREAD: i64 = 1;
@@ -52,6 +54,7 @@ fn capabilities() -> Value {
 pub struct Debugger {
     client: Client,
     breakpoints: RefCell<Breakpoints>,
+    sources: RefCell<Sources>,
     step: RefCell<Option<Step>>,
     /// Its probes. They are replaced whenever the breakpoints or the step change.
     binding: RefCell<Option<Binding>>,
@@ -121,6 +124,7 @@ impl Debugger {
         let this = Rc::new(Self {
             client,
             breakpoints: RefCell::default(),
+            sources: RefCell::default(),
             step: RefCell::new(stops_at_once.then(|| Step::anywhere("entry"))),
             binding: RefCell::default(),
             is_inside: Cell::new(false),
@@ -212,10 +216,19 @@ impl Debugger {
                 Ok((json!({ "threads": [{ "id": THREAD, "name": "main" }] }), Flow::Stay))
             }
             ("setBreakpoints" | "setFunctionBreakpoints" | "setExceptionBreakpoints", _) => {
+                let source = SourceId::of_request(arguments);
+                // The lines of a text are noted only once the client knows of it.
+                if matches!(source, SourceId::Text(_)) && !self.breakpoints.borrow().knows(&source)
+                {
+                    self.place_probes(scope);
+                }
                 let body =
                     self.breakpoints.borrow_mut().set(command, arguments, self.client.first_line);
                 self.place_probes(scope);
                 Ok((body, Flow::Stay))
+            }
+            ("source", _) => {
+                self.sources.borrow().content(arguments).map(|body| (body, Flow::Stay))
             }
             ("configurationDone", None) => done(Flow::Resume),
             ("pause", _) => done(Flow::Pause),
@@ -237,8 +250,15 @@ impl Debugger {
                     None => Err("only a function of the running coroutine can be restarted".into()),
                 }
             }
+            ("stackTrace", Some(inspector)) => scope.with_stack(|_, stack| {
+                let sources = &mut self.sources.borrow_mut();
+                Ok((
+                    inspector.stack_trace(stack, sources, arguments, self.client.first_line),
+                    Flow::Stay,
+                ))
+            }),
             (_, Some(inspector)) => {
-                let body = inspector.answer(scope, command, arguments, self.client.first_line);
+                let body = inspector.answer(scope, command, arguments);
                 scope.with(flush);
                 body.map(|body| (body, Flow::Stay))
             }

@@ -41,7 +41,7 @@ impl<'source> Parser<'source, '_> {
             statements.push(self.statement());
             return self.recover();
         }
-        self.mark(statements[first], line);
+        self.mark(&statements[first..], line);
         self.recover();
     }
 

@@ -144,13 +144,13 @@ impl<'source> Parser<'source, '_> {
     fn marked(&mut self, rule: impl FnOnce(&mut Self) -> Expr) -> Expr {
         let line = self.next.line;
         let node = rule(self);
-        self.mark(node, line)
+        self.mark(&[node], line);
+        node
     }
 
-    fn mark(&mut self, node: Expr, line: u32) -> Expr {
-        self.tree.at(line).tag(node, &SourceTag::Statement);
+    fn mark(&mut self, nodes: &[Expr], line: u32) {
+        self.tree.at(line).tag_all(nodes, &SourceTag::Statement);
         self.tree.at(self.previous.line);
-        node
     }
 
     /// Runs a rule that may recurse.

@@ -22,10 +22,9 @@ impl Parser<'_, '_> {
             let statement = rule(this);
             // The others only hold statements and conditions, which are marked by themselves.
             if matches!(keyword.text, "print" | "return") {
-                this.mark(statement, keyword.line)
-            } else {
-                statement
+                this.mark(&[statement], keyword.line);
             }
+            statement
         })
     }
 

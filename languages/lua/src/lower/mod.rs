@@ -118,7 +118,7 @@ impl<'gc> Lowering<'_, 'gc> {
         })
     }
 
-    /// Marks a node as the start of a statement on a line, for tools.
+    /// Marks a node as a statement that starts on a line, for tools.
     fn starts_statement(&mut self, node: Expr, line: u32) -> Expr {
         self.tree.at(line).tag(node, &SourceTag::Statement)
     }

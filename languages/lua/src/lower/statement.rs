@@ -81,8 +81,10 @@ impl<'gc> Lowering<'_, 'gc> {
                 | Stmt::While { .. }
                 | Stmt::Repeat { .. }
         );
-        if let Some(&node) = out.get(first).filter(|_| is_marked) {
-            self.starts_statement(node, self.chunk.statement_start(id));
+        if is_marked && out.len() > first {
+            self.tree
+                .at(self.chunk.statement_start(id))
+                .tag_all(&out[first..], &porcini::SourceTag::Statement);
         }
     }
 

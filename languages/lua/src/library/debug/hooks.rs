@@ -147,7 +147,8 @@ impl Watcher {
     fn filter(self) -> Filter {
         let tag = [SourceTag::Function, SourceTag::Line, SourceTag::Block][self as usize];
         let (builtins, coroutines) = (self == Self::Calls, self != Self::Lines);
-        Filter { languages: vec![&LUA], builtins, coroutines, ..Filter::of(&[tag]) }
+        let events = [EventKind::Enter, EventKind::Return][..1 + usize::from(builtins)].into();
+        Filter { languages: vec![&LUA], events, builtins, coroutines, ..Filter::of(&[tag]) }
     }
 
     /// The name of an event for a hook, if that is to hear it.
