@@ -3,6 +3,7 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::ControlFlow;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -78,7 +79,19 @@ impl Jit {
             vm.heap.poll().arm();
         }
         let started = Instant::now();
-        let specialized = specialize(vm, code, &self.stack.switch)?;
+        add(&self.requests, 1);
+        let stress = vm.options.stress;
+        let panics_at = |turn| stress.panic && self.requests.get() % 3 == turn;
+        let evaluate = AssertUnwindSafe(|| {
+            let specialized = specialize(vm, code, &self.stack.switch);
+            assert!(!panics_at(2), "the stress mode asked for it");
+            specialized
+        });
+        let specialized = catch_unwind(evaluate).unwrap_or_else(|_| {
+            // It may have been in the middle of a snippet.
+            vm.snippets.take();
+            Err(Failure::Panicked)
+        })?;
         specialized
             .assumptions
             .iter()
@@ -93,8 +106,6 @@ impl Jit {
             pause: started.elapsed(),
             boundaries: report::boundaries(vm, &specialized.graph),
         });
-        add(&self.requests, 1);
-        let stress = vm.options.stress;
         Ok(Job {
             graph: specialized.graph,
             target: Target {
@@ -109,14 +120,14 @@ impl Jit {
                 .dump_graphs
                 .as_ref()
                 .map(|folder| report::dump_stem(folder, self.requests.get(), &code.prototype)),
-            is_checked: cfg!(debug_assertions) || stress.compile || stress.deopt,
+            is_checked: cfg!(debug_assertions) || stress.compiles_in_foreground(),
+            panics: panics_at(1),
         })
     }
 
     fn worker(&self, vm: &Vm) -> Option<&Worker> {
-        let stress = vm.options.stress;
         let spawn = || {
-            (!stress.compile && !stress.deopt)
+            (!vm.options.stress.compiles_in_foreground())
                 .then(|| Worker::spawn(vm.heap.poll().clone()).ok())?
         };
         self.worker.get_or_init(spawn).as_ref()
@@ -217,7 +228,10 @@ impl Jit {
                 .set((vm.counters.deoptimizations.get() * 37 % 101) as u32),
             ExitReason::Error | ExitReason::Interrupt | ExitReason::Invalidated => {}
             // Frames that are already running may go on: their guards still protect them.
-            _ => drop(code.discard()),
+            _ => {
+                add(&vm.counters.failed_guards, (reason != ExitReason::Unreached).into());
+                code.discard();
+            }
         }
         report::trace(vm, "deoptimized", &code, || {
             report::explain(reason, &code, exit.origin, frames[0].frame)

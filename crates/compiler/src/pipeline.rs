@@ -24,6 +24,8 @@ pub struct Job {
     pub dump: Option<PathBuf>,
     /// Whether to verify after every phase, not only the first.
     pub is_checked: bool,
+    /// Whether the stress mode wants it to panic.
+    pub panics: bool,
 }
 
 pub struct Finished {
@@ -65,6 +67,7 @@ impl Pipeline {
                 cancelled: Arc::default(),
                 dump: None,
                 is_checked: false,
+                panics: false,
             });
         }
     }
@@ -80,6 +83,7 @@ impl Pipeline {
         }
         graph = optimize::lower(&graph, &mut self.snippets)?;
         job.after("4-lower", &mut graph, job.is_checked)?;
+        assert!(!job.panics, "the stress mode asked for it");
         let backend = match &mut self.backend {
             Some(backend) => backend,
             absent => absent.insert(Backend::new(job.is_checked)?),

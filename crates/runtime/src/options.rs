@@ -12,6 +12,10 @@ use crate::{Language, Limits, Permission, Source};
 pub struct Options {
     /// Whether hot code is compiled.
     pub jit: bool,
+    /// How many calls make a function hot, in place of the usual number.
+    pub hot_calls: Option<u16>,
+    /// How many iterations make a loop hot, in place of the usual number.
+    pub hot_iterations: Option<u16>,
     /// Prints a line to standard error for each compilation, deoptimization and invalidation.
     pub trace_compilation: bool,
     /// A folder for the IR of each compilation after each phase.
@@ -44,6 +48,8 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             jit: true,
+            hot_calls: None,
+            hot_iterations: None,
             trace_compilation: false,
             dump_graphs: None,
             stress: Stress::default(),
@@ -67,10 +73,21 @@ pub struct Stress {
     pub compile: bool,
     /// Compiles early, and makes compiled code leave for the interpreter at intervals.
     pub deopt: bool,
+    /// Waits for each compilation, so that a run can be repeated exactly.
+    pub foreground: bool,
     /// Collects very often, and poisons what is freed.
     pub gc: bool,
     /// Interprets each operation by evaluating its graph, not by running its Rust.
     pub graph: bool,
+    /// Makes two compilations in three panic, one on each of the compiler's threads.
+    pub panic: bool,
+}
+
+impl Stress {
+    /// Whether the guest's thread does all the compiling, and verifies each phase.
+    pub fn compiles_in_foreground(self) -> bool {
+        self.compile || self.deopt || self.foreground
+    }
 }
 
 /// What a context has done so far.
@@ -86,6 +103,8 @@ pub struct Counters {
     pub loop_entries: Cell<u64>,
     /// Times that a compiled frame moved to the interpreter.
     pub deoptimizations: Cell<u64>,
+    /// Those of them that met an operand, a callee or a result that the code was not made for.
+    pub failed_guards: Cell<u64>,
     /// Compiled units discarded because an assumption failed.
     pub invalidations: Cell<u64>,
     /// Calls of a function that was due for compilation, but ran in the interpreter.

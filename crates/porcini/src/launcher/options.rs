@@ -30,6 +30,14 @@ pub struct CommandLine {
     #[arg(long)]
     no_jit: bool,
 
+    /// Compile a function once it has been called this often
+    #[arg(long, value_name = "N")]
+    hot_calls: Option<u16>,
+
+    /// Compile a loop once it has run this many iterations
+    #[arg(long, value_name = "N")]
+    hot_iterations: Option<u16>,
+
     /// Print a line to standard error for each compilation, deoptimization and invalidation
     #[arg(long)]
     trace_compilation: bool,
@@ -65,10 +73,14 @@ enum StressMode {
     Compile,
     /// Fail the guards of compiled code at intervals
     Deopt,
+    /// Wait for each compilation, so that a run can be repeated
+    Foreground,
     /// Collect very often, and poison what is freed
     Gc,
     /// Run operations through their graphs
     Graph,
+    /// Make most compilations panic
+    Panic,
 }
 
 /// A `K` is 1,024 bytes.
@@ -82,13 +94,17 @@ impl CommandLine {
         let has = |mode| self.stress.contains(&mode);
         Options {
             jit: !self.no_jit,
+            hot_calls: self.hot_calls,
+            hot_iterations: self.hot_iterations,
             trace_compilation: self.trace_compilation,
             dump_graphs: self.dump_graphs.clone(),
             stress: Stress {
                 compile: has(StressMode::Compile),
                 deopt: has(StressMode::Deopt),
+                foreground: has(StressMode::Foreground),
                 gc: has(StressMode::Gc),
                 graph: has(StressMode::Graph),
+                panic: has(StressMode::Panic),
             },
             languages: if self.sandbox { Vec::new() } else { languages },
             permissions: if self.sandbox { Vec::new() } else { Permission::ALL.into() },
@@ -117,7 +133,7 @@ pub fn statistics(context: &Context) -> String {
     lines! {
         Counters {
             compilations, failed_compilations, inlined_calls, loop_entries, deoptimizations,
-            invalidations, hot_calls_interpreted, graph_evaluations, code_bytes
+            failed_guards, invalidations, hot_calls_interpreted, graph_evaluations, code_bytes
         } = context.counters(), std::cell::Cell::get;
         Statistics {
             bytes_in_use, bytes_allocated, minor_collections, full_collections

@@ -59,6 +59,8 @@ impl Thresholds {
             true if options.stress.deopt => (3, 3),
             true => (4000, 6000),
         };
+        let calls = options.hot_calls.map_or(calls, i32::from);
+        let iterations = options.hot_iterations.unwrap_or(iterations);
         let is_eager = options.stress.compile || options.stress.deopt;
         Self {
             calls,
