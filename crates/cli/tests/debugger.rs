@@ -288,6 +288,19 @@ fn it_stops_in_code_from_strings() {
 }
 
 #[test]
+fn it_hears_a_request_that_comes_during_a_condition() {
+    let program = "function slow() for _ = 1, 1e5 do end end\nwhile true do\n  x = 1\nend";
+    let mut session = Session::launch(&["--timeout=30s"], &[("busy.lua", program)]);
+    session.break_at("busy.lua", json!([{ "line": 3, "condition": "slow()" }]));
+    for command in ["configurationDone", "continue", "continue"] {
+        session.ask(command, json!({}));
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        assert!(session.go("pause").starts_with("pause in "));
+    }
+    session.ask("disconnect", json!({}));
+}
+
+#[test]
 fn it_stops_at_errors() {
     let program =
         "local function fail(why) error(why, 0) end\npcall(fail, 'caught')\nfail('uncaught')";

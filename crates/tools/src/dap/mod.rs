@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use porcini_heap::{Cx, Gc, Root};
 use porcini_macros::{HeapType, Trace};
-use porcini_runtime::{Binding, Exit, Frame, Runtime, Scope, Thread, Thrown, Unwind};
+use porcini_runtime::{Binding, Exit, Frame, Interrupter, Runtime, Scope, Thread, Thrown, Unwind};
 use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
 
@@ -60,6 +60,9 @@ pub struct Debugger {
     binding: RefCell<Option<Binding>>,
     /// Whether the guest is stopped, or runs only for the debugger.
     is_inside: Cell<bool>,
+    /// The errands that came up meanwhile.
+    postponed: RefCell<Vec<Errand>>,
+    interrupter: Interrupter,
     _flusher: Ticker,
 }
 
@@ -106,13 +109,17 @@ fn address(frame: &Frame<'_>) -> usize {
     std::ptr::from_ref(&*frame.function.prototype()).addr()
 }
 
+type Errand = fn(&Rc<Debugger>, &mut Scope<'_>) -> Result<(), Thrown>;
+
 /// The code that runs an action on the context's debugger.
-fn errand(
-    action: fn(&Rc<Debugger>, &mut Scope<'_>) -> Result<(), Thrown>,
-) -> impl FnOnce(&mut Scope<'_>) -> Result<(), Thrown> + Send {
+fn errand(action: Errand) -> impl FnOnce(&mut Scope<'_>) -> Result<(), Thrown> + Send {
     move |scope| match scope.with(|cx| Some(cx.state::<Anchor>()?.0.clone())) {
-        Some(debugger) if !debugger.is_inside.get() => action(&debugger, scope),
-        _ => Ok(()),
+        Some(debugger) if debugger.is_inside.get() => {
+            debugger.postponed.borrow_mut().push(action);
+            Ok(())
+        }
+        Some(debugger) => action(&debugger, scope),
+        None => Ok(()),
     }
 }
 
@@ -128,6 +135,8 @@ impl Debugger {
             step: RefCell::new(stops_at_once.then(|| Step::anywhere("entry"))),
             binding: RefCell::default(),
             is_inside: Cell::new(false),
+            postponed: RefCell::default(),
+            interrupter: interrupter.clone(),
             _flusher: Ticker::start(interrupter.clone(), FLUSH_PERIOD),
         });
         scope.with(|cx| cx.set_state(Gc::owning(cx, Anchor(this.clone()))));
@@ -173,6 +182,9 @@ impl Debugger {
         let was_inside = self.is_inside.replace(true);
         let result = action();
         self.is_inside.set(was_inside);
+        if !was_inside {
+            self.postponed.take().into_iter().for_each(|it| self.interrupter.run(errand(it)));
+        }
         result
     }
 
