@@ -1,16 +1,16 @@
 //! Development tasks, run as `cargo xtask TASK`.
 
 mod bench;
-mod fuzz;
 mod lox_suite;
 mod lua_suite;
 
 use std::env;
-use std::path::{self, Path, PathBuf};
+use std::path::{self, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
+use xtask::{fuzz, workspace_root};
 
 /// Porcini's development tasks.
 #[derive(Parser)]
@@ -22,8 +22,10 @@ enum Task {
     LoxSuite(lox_suite::Options),
     /// Run the official test suite of Lua 5.4.8
     LuaSuite(lua_suite::Options),
-    /// Check that generated Lua programs print the same in every mode
-    Fuzz(fuzz::Options),
+    /// Check that generated programs print the same in every mode
+    Fuzz(fuzz::programs::Options),
+    /// Check that each parser gives a result or an error for damaged input
+    FuzzParsers(fuzz::parsers::Options),
 }
 
 fn main() -> Result<()> {
@@ -31,12 +33,9 @@ fn main() -> Result<()> {
         Task::Bench(options) => bench::run(&options),
         Task::LoxSuite(options) => lox_suite::run(&options),
         Task::LuaSuite(options) => lua_suite::run(&options),
-        Task::Fuzz(options) => fuzz::run(&options),
+        Task::Fuzz(options) => fuzz::programs::run(&options).map(drop),
+        Task::FuzzParsers(options) => fuzz::parsers::run(&options).map(drop),
     }
-}
-
-fn workspace_root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is a folder of the workspace")
 }
 
 enum Profile {

@@ -1,77 +1,50 @@
-//! The `fuzz` task: runs generated Lua programs in each of Porcini's modes, and shrinks those on
-//! which a mode disagrees with the interpreter.
+//! Tests a `porcini` program from outside, on seeded random input.
+//!
+//! Each run is a process of its own under limits, so a crash or a hang is one more finding.
 
-mod generator;
-mod grammar;
-mod oracle;
-mod program;
+pub mod parsers;
+mod process;
+pub mod programs;
 
 use std::fs;
-use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
-use generator::{Length, generate};
-use oracle::{Activity, Oracle};
-
-/// Which programs to run, and on what.
-#[derive(clap::Args)]
-pub struct Options {
+/// What to test, and where findings go.
+#[derive(Clone, clap::Args)]
+pub struct Subject {
     /// The program to test
     #[arg(long, value_name = "PATH")]
-    porcini: PathBuf,
+    pub porcini: PathBuf,
 
-    /// Also compare with this Lua 5.4
-    #[arg(long, value_name = "LUA")]
-    reference: Option<PathBuf>,
+    /// Also compare with this Lua 5.4 or, for Lox programs, this clox
+    #[arg(long, value_name = "PATH")]
+    pub reference: Option<PathBuf>,
 
-    /// Run one program for each seed from A up to, but not including, B
-    #[arg(long, value_name = "A..B", default_value = "0..200", value_parser = parse_seeds)]
-    seeds: Range<u64>,
-
-    /// Write failing programs to this folder [default: target/fuzz]
+    /// Write what fails to this folder [default: target/fuzz]
     #[arg(long, value_name = "DIR")]
-    findings: Option<PathBuf>,
-
-    /// Write failing programs as they were generated
-    #[arg(long)]
-    no_shrink: bool,
+    pub findings: Option<PathBuf>,
 }
 
-/// Runs the programs, prints each failure and a summary, and fails if any program did.
-pub fn run(options: &Options) -> Result<()> {
-    let oracle = Oracle::new(&options.porcini, options.reference.as_deref())?;
-    let folder =
-        options.findings.clone().unwrap_or_else(|| crate::workspace_root().join("target/fuzz"));
-    let (mut activity, mut failures) = (Activity::default(), 0);
-    for seed in options.seeds.clone() {
-        let mut program = generate(seed);
-        let Some(mut failure) = oracle.check(&program.source(), Length::of(seed), &mut activity)?
-        else {
-            continue;
+impl Subject {
+    /// The same, with the absolute paths of its programs.
+    fn located(&self) -> Result<Self> {
+        let find = |program: &Path| {
+            which::which(program).with_context(|| format!("cannot run {}", program.display()))
         };
-        failures += 1;
-        println!("seed {seed}: {failure}");
-        if !options.no_shrink {
-            program.shrink(|source| {
-                Ok(oracle.reproduce(source, &failure)?.map(|again| failure = again).is_some())
-            })?;
-        }
-        let path = folder.join(format!("seed-{seed}.lua"));
+        let reference = self.reference.as_deref().map(find).transpose()?;
+        Ok(Self { porcini: find(&self.porcini)?, reference, findings: self.findings.clone() })
+    }
+
+    fn save_finding(&self, name: &str, contents: &[u8]) -> Result<()> {
+        let usual = || crate::workspace_root().join("target/fuzz");
+        let folder = self.findings.clone().unwrap_or_else(usual);
+        let path = folder.join(name);
         fs::create_dir_all(&folder)
-            .and_then(|()| fs::write(&path, format!("-- {failure}\n{}", program.source())))
+            .and_then(|()| fs::write(&path, contents))
             .with_context(|| format!("cannot write {}", path.display()))?;
         println!("  wrote {}", path.display());
+        Ok(())
     }
-    print!("{activity}");
-    ensure!(failures == 0, "{failures} of {} programs failed", options.seeds.clone().count());
-    Ok(())
-}
-
-fn parse_seeds(text: &str) -> Result<Range<u64>> {
-    let (start, end) = text.split_once("..").context("expected a range, such as 0..100")?;
-    let seeds = start.parse()?..end.parse()?;
-    ensure!(!seeds.is_empty(), "the range is empty");
-    Ok(seeds)
 }

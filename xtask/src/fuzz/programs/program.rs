@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
-/// Lines of Lua, and the sets of them that can be deleted together.
+/// Lines of source, and the sets of them that can be deleted together.
 #[derive(Clone, Default)]
 pub struct Program {
     /// A deleted line is `None`, so that indices stay valid.
@@ -18,6 +18,18 @@ impl Program {
     pub fn push(&mut self, line: String) -> usize {
         self.lines.push(Some(line));
         self.lines.len() - 1
+    }
+
+    /// The index of the next line.
+    pub fn len(&self) -> usize {
+        self.lines.len()
+    }
+
+    /// Deletes a line unless a later one has this word.
+    pub fn delete_if_unused(&mut self, line: usize, word: &str) {
+        if !self.lines[line + 1..].iter().flatten().any(|later| words(later).any(|it| it == word)) {
+            self.lines[line] = None;
+        }
     }
 
     /// Marks these lines as one statement, which encloses any others between them. It can be
@@ -68,7 +80,7 @@ impl Program {
     fn declarations(&self) -> HashMap<&str, usize> {
         let mut first_lines = HashMap::new();
         for (index, line) in self.lines.iter().enumerate() {
-            for word in line.iter().flat_map(|line| line.split(|c: char| !c.is_alphanumeric())) {
+            for word in line.iter().flat_map(|line| words(line)) {
                 if word.starts_with(char::is_alphabetic) && word.ends_with(char::is_numeric) {
                     first_lines.entry(word).or_insert(index);
                 }
@@ -76,6 +88,10 @@ impl Program {
         }
         first_lines
     }
+}
+
+fn words(line: &str) -> impl Iterator<Item = &str> {
+    line.split(|c: char| !c.is_alphanumeric())
 }
 
 #[cfg(test)]
