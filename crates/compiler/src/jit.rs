@@ -35,7 +35,7 @@ pub struct Jit {
     stack_bytes: usize,
     cache: Rc<CodeCache>,
     /// Started by the first request. Without one, compilation is in the foreground.
-    worker: OnceCell<Option<Worker>>,
+    worker: RefCell<OnceCell<Option<Rc<Worker>>>>,
     foreground: RefCell<Option<Box<Pipeline>>>,
     in_flight: RefCell<Vec<InFlight>>,
     requests: Cell<u64>,
@@ -63,7 +63,7 @@ impl Jit {
             stack: Rc::default(),
             stack_bytes,
             cache: Rc::default(),
-            worker: OnceCell::new(),
+            worker: RefCell::default(),
             foreground: RefCell::default(),
             in_flight: RefCell::default(),
             requests: Cell::new(0),
@@ -125,12 +125,25 @@ impl Jit {
         })
     }
 
-    fn worker(&self, vm: &Vm) -> Option<&Worker> {
+    fn worker(&self, vm: &Vm) -> Option<Rc<Worker>> {
         let spawn = || {
             (!vm.options.stress.compiles_in_foreground())
-                .then(|| Worker::spawn(vm.heap.poll().clone()).ok())?
+                .then(|| Worker::spawn(vm.heap.poll().clone()).ok().map(Rc::new))?
         };
-        self.worker.get_or_init(spawn).as_ref()
+        self.worker.borrow().get_or_init(spawn).clone()
+    }
+
+    /// The worker, if one has been started. In the child of a `fork` it is given up with its jobs,
+    /// and the next request starts another.
+    fn running_worker(&self, vm: &Vm) -> Option<Rc<Worker>> {
+        let worker = self.worker.borrow().get()?.clone()?;
+        if worker.process == std::process::id() {
+            return Some(worker);
+        }
+        // Its thread may have been holding the locks of its channels.
+        std::mem::forget((self.worker.take(), self.warming.take()));
+        self.in_flight.take().iter().for_each(|job| job.code.prototype.discard(vm, job.code.start));
+        None
     }
 
     fn finish(&self, vm: &Vm, finished: Finished) {
@@ -284,11 +297,13 @@ unsafe impl Compiler for Jit {
         self.warming.replace(self.worker(vm).map(|worker| worker.warm_up(snippets)));
     }
 
-    fn is_busy(&self) -> bool {
+    fn is_busy(&self, vm: &Vm) -> bool {
+        self.running_worker(vm);
         self.in_flight.borrow().len() >= MAX_IN_FLIGHT || self.warming.borrow().is_some()
     }
 
     fn serve(&self, vm: &Vm) {
+        let worker = self.running_worker(vm);
         if vm.heap.take_invalidations() {
             for job in self.in_flight.borrow().iter().filter(|job| !job.code.validity.holds()) {
                 job.cancelled.store(true, Ordering::Relaxed);
@@ -309,7 +324,7 @@ unsafe impl Compiler for Jit {
             self.warming.take();
             vm.snippets.replace(outcome.unwrap_or_default());
         }
-        if let Some(Some(worker)) = self.worker.get() {
+        if let Some(worker) = worker {
             worker.finished.try_iter().for_each(|finished| self.finish(vm, finished));
         }
         vm.counters.code_bytes.set(self.cache.bytes.get());

@@ -118,6 +118,8 @@ enum Task {
 pub struct Worker {
     tasks: Sender<Task>,
     pub finished: Receiver<Finished>,
+    /// The process that has the thread. The child of a `fork` does not.
+    pub process: u32,
 }
 
 impl Worker {
@@ -141,7 +143,7 @@ impl Worker {
                 pipeline.warm_up();
             }
         })?;
-        Ok(Self { tasks, finished })
+        Ok(Self { tasks, finished, process: std::process::id() })
     }
 
     /// Gives the job back if the thread has ended.

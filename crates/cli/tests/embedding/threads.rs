@@ -159,3 +159,26 @@ fn a_dropped_call_leaves_the_context_usable() {
         assert_eq!(lua.eval_async::<i64>("double(4)").await.unwrap(), 8);
     });
 }
+
+#[cfg(unix)]
+#[test]
+fn a_deadline_holds_in_the_child_of_a_fork() {
+    let limits = Limits { time: Some(Duration::from_millis(50)), ..Limits::default() };
+    let mut lua = Engine::new(&LUA).limits(limits).configure(|it| it.jit = false).context();
+    let mut is_stopped = || {
+        let ended = lua.exec("while true do end").map_err(|error| error.kind());
+        ended == Err(ErrorKind::Limit(Limit::Time))
+    };
+    assert!(is_stopped());
+    let mut status = 0;
+    // SAFETY: the child uses only its context and the allocator, and never returns to the harness.
+    unsafe {
+        let child = libc::fork();
+        if child == 0 {
+            libc::alarm(30);
+            libc::_exit((!is_stopped()).into());
+        }
+        assert_eq!(libc::waitpid(child, &mut status, 0), child);
+    }
+    assert_eq!(status, 0);
+}

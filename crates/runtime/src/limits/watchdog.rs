@@ -134,6 +134,8 @@ impl Alarm {
 
     #[cold]
     fn alert(&self, deadline: u64, starts_ticking: bool) {
+        #[cfg(unix)]
+        fork::prepare();
         let mut watch = lock();
         let is_urgent = starts_ticking || deadline < watch.wake || !watch.has_thread;
         if is_urgent {
@@ -157,10 +159,55 @@ impl Alarm {
         watch.has_thread = thread.spawn(keep_watch).is_ok();
         if !watch.has_thread {
             // A limit that nothing can enforce counts as passed.
-            watch.clocks.clear();
-            self.clock.is_ticking.store(false, SeqCst);
-            self.clock.next_look.store(NEVER, SeqCst);
+            watch.stand_down();
             self.clock.interrupter.abort(Limit::Time);
+        }
+    }
+}
+
+impl Watch {
+    /// Notes that there is no thread, so that the next run starts one.
+    fn stand_down(&mut self) {
+        self.has_thread = false;
+        for clock in self.clocks.drain(..).filter_map(|clock| clock.upgrade()) {
+            clock.is_ticking.store(false, SeqCst);
+            clock.next_look.store(NEVER, SeqCst);
+        }
+    }
+}
+
+/// The child of a `fork` has only the thread that called it.
+#[cfg(unix)]
+mod fork {
+    use std::cell::Cell;
+    use std::sync::{MutexGuard, Once};
+
+    use super::{Watch, lock};
+
+    thread_local! {
+        /// Holding the lock across the call keeps the child from finding it held by another thread.
+        static HELD: Cell<Option<MutexGuard<'static, Watch>>> = const { Cell::new(None) };
+    }
+
+    pub fn prepare() {
+        static HANDLERS: Once = Once::new();
+        HANDLERS.call_once(|| {
+            // SAFETY: the handlers run on the thread that forks, which does not hold the lock.
+            unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
+        });
+    }
+
+    extern "C" fn before() {
+        let _ = HELD.try_with(|held| held.set(Some(lock())));
+    }
+
+    extern "C" fn in_parent() {
+        let _ = HELD.try_with(Cell::take);
+    }
+
+    extern "C" fn in_child() {
+        if let Ok(Some(mut watch)) = HELD.try_with(Cell::take) {
+            watch.stand_down();
         }
     }
 }

@@ -145,7 +145,7 @@ pub unsafe trait Compiler {
     fn warm_up(&self, vm: &Vm, snippets: Vec<fn() -> &'static Snippet>);
 
     /// Whether another compilation would only wait behind other work.
-    fn is_busy(&self) -> bool;
+    fn is_busy(&self, vm: &Vm) -> bool;
 
     /// At a safepoint: installs what is finished, and discards what is invalid.
     fn serve(&self, vm: &Vm);
@@ -321,7 +321,7 @@ impl Vm {
                 );
             }
             // By the next look it may have been inlined, or its profile may have settled.
-            if compiler.is_busy() {
+            if compiler.is_busy(self) {
                 prototype.set_patience(start, self.thresholds.of(start) / 2);
                 return None;
             }
