@@ -19,6 +19,8 @@ mod optimize;
 mod pipeline;
 mod report;
 mod specialize;
+#[cfg(test)]
+mod tests;
 
 use porcini_runtime::internal::Compiler;
 

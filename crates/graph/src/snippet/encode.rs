@@ -233,3 +233,52 @@ impl Reader<'_> {
         (with_successors(end, || Block(self.number())), inputs)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+
+    use super::*;
+    use crate::{Binary, Unary};
+
+    /// Its operations need not suit their inputs, which the encoding does not look at.
+    fn random_graph(rng: &mut Rng, nodes_in_block: usize) -> Graph {
+        let mut graph = Graph::default();
+        let blocks: Vec<Block> = (0..rng.usize(1..200)).map(|_| graph.add_block()).collect();
+        for _ in 0..rng.usize(1..300) {
+            graph.append(Block::ENTRY, Op::Const(rng.u64(..) >> rng.u8(..64)), Type::Int, &[]);
+        }
+        for &block in &blocks {
+            let ty = |rng: &mut Rng| [Type::Int, Type::Float, Type::Value][rng.usize(..3)];
+            let inputs = |rng: &mut Rng, count: usize| -> Inputs {
+                (0..rng.usize(..6)).map(|_| Node(rng.u32(..count as u32))).collect()
+            };
+            (0..rng.usize(..3)).for_each(|_| _ = graph.add_param(block, ty(rng)));
+            for _ in 0..rng.usize(..=nodes_in_block) {
+                let ops =
+                    [Op::Binary(Binary::Add), Op::Unary(Unary::Not), Op::Result(rng.u32(..500))];
+                let inputs = inputs(rng, graph.node_count());
+                graph.append(block, ops[rng.usize(..3)], ty(rng), &inputs);
+            }
+            let mut target = || Block(rng.u32(..blocks.len() as u32));
+            let ends =
+                [End::Jump(target()), End::Branch(target(), target()), End::Return, End::Trap];
+            let inputs = inputs(rng, graph.node_count());
+            graph.end(block, ends[rng.usize(..4)], &inputs);
+            graph[block].kind = [BlockKind::Plain, BlockKind::Loop][rng.usize(..2)];
+        }
+        graph
+    }
+
+    #[test]
+    fn a_graph_expands_to_what_was_encoded() {
+        let (mut rng, mut tables, mut most_nodes) = (Rng::with_seed(1), Tables::default(), 0);
+        for nodes_in_block in [0, 3, 10, 400].repeat(10) {
+            let graph = random_graph(&mut rng, nodes_in_block);
+            let encoded = tables.encode(&graph);
+            assert!(tables.expand(&encoded).to_string() == graph.to_string(), "{graph}");
+            most_nodes = most_nodes.max(graph.node_count());
+        }
+        assert!(most_nodes > 1 << 14, "no number took three bytes");
+    }
+}
