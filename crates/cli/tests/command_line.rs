@@ -112,7 +112,10 @@ fn bad_options_are_reported() {
     sandbox.run(&["lua", "-x"]).failed("unrecognized option '-x'\nusage:");
     sandbox.run(&["lua", "-e"]).failed("'-e' needs argument\nusage:");
     let run = sandbox.run(&["--stress=gc,heat", "a.lua"]);
-    assert!(run.status == 2 && run.errors.contains("compile, deopt, gc, graph"), "{run:?}");
+    assert!(
+        run.status == 2 && run.errors.contains("compile, deopt, foreground, gc, graph, panic"),
+        "{run:?}"
+    );
 }
 
 #[test]

@@ -48,7 +48,7 @@ fn request(rng: &mut Rng, program: &str) -> Value {
     let breakpoint =
         json!({ "line": rng.u8(1..9), "condition": "a", "logMessage": "{b} and {a.b}" });
     let stop = json!({ "line": rng.u8(1..9) });
-    let (command, arguments) = match rng.u8(..16) {
+    let (command, arguments) = match rng.u8(..17) {
         0 => (
             "setBreakpoints",
             json!({ "source": { "path": program }, "breakpoints": [breakpoint, stop] }),
@@ -66,6 +66,7 @@ fn request(rng: &mut Rng, program: &str) -> Value {
             let name = ["a", "b", "c", "[1]"][rng.usize(..4)];
             ("setVariable", json!({ "variablesReference": reference, "name": name, "value": "a" }))
         }
+        16 => ("source", json!({ "sourceReference": reference })),
         13 => (
             ["threads", "exceptionInfo", "initialize", "configurationDone"][rng.usize(..4)],
             json!({}),
