@@ -27,6 +27,8 @@ const DRIVER: &str = include_str!("driver.lua");
 const BATCH_INPUTS: usize = 1000;
 const BATCH_SECONDS: u64 = 10;
 const BATCH_MEMORY: &str = "--max-memory=64M";
+/// The reference's own limits, which are lower.
+const REFERENCE_LIMITS: [&str; 2] = ["C stack overflow", "needs too many registers"];
 /// A target stops after this many findings, since most would have the same cause.
 const MAX_FINDINGS: u64 = 5;
 
@@ -218,9 +220,8 @@ impl Campaign<'_> {
         if let Some(reference) = reference {
             let expected = self.run_driver(reference, &[])?.stdout;
             let mut pairs = lines.iter().zip(expected.lines()).enumerate();
-            // How deeply syntax may nest there depends on the depth of the caller.
             let differ = |found: &str, expected: &str| {
-                found != expected && !expected.starts_with("-C stack overflow")
+                found != expected && !REFERENCE_LIMITS.iter().any(|it| expected.contains(it))
             };
             if let Some((at, (found, expected))) = pairs.find(|(_, (a, b))| differ(a, b)) {
                 fault = Some(format!("it gives {found}\n  the reference gives {expected}"));

@@ -50,6 +50,8 @@ impl Plan {
                 let calls = iterations * [1, 3, 50, 50, 50][rng.usize(..5)];
                 options.push(format!("--hot-iterations={iterations}"));
                 options.push(format!("--hot-calls={calls}"));
+                // A limit on work puts counting into all code.
+                options.extend((rng.u8(..16) == 0).then(|| "--max-work=1000000000".into()));
                 iterations + 32
             }
         };

@@ -51,3 +51,6 @@ local text, map, line = "", {}, {first = 1, last = 0}
 local shelf = {new(1, 1), new(2, 2), new(3, 3), new(4, 4)}
 [churn] local function churn(k) bag.litter = {k, k, k, k, k, k, k, k, k, k, k, k, k, k, k, k, k, k, k, k, k, k, k, k, true, k, k, k, k, k, k, k}; bag.litter = nil end
 [worker] local worker = coroutine.wrap(function(v) local seen = {0}; while true do seen = {seen[1] + 1, v}; v = coroutine.yield(seen[1], seen[2]) end end)
+[wide] local wide = {{0}, ("\1"):rep(599):byte(1, -1)}
+[peek] local function peek(v) if type(v) == "function" then v = v() end; return type(v) == "table" and rawget(v, 1) or type(v) end
+[scaled] local scaled; do local factor = 3; function scaled(a) return a * factor end end

@@ -25,7 +25,7 @@ pub const SURPRISES: Templates = &[
 
 pub const THEMES: &[Templates] = &[
     VARIABLES, NUMBERS, ALIASES, CHANGES, ARRAYS, CONTROL, CALLS, ALLOCATION, ERRORS, COROUTINES,
-    STRINGS, PATTERNS, MAPS, COLLECTION,
+    STRINGS, PATTERNS, MAPS, COLLECTION, MIGRATION, INSPECTION,
 ];
 
 /// Variables and fields.
@@ -289,4 +289,37 @@ const COLLECTION: Templates = &[
     "keys[either($c, shelf[$k], {})] = {tick}; if tick % span == 9 then collectgarbage(); notes(census(keys)) end",
     "do local k = {}; keys[k] = {k, tick}; churn(1); note(keys[k][2]) end",
     "setmetatable({$k}, Mortal); if tick % span == 9 then collectgarbage(); note(finalized) end",
+];
+
+/// Objects whose only reference moves about while collections run, in and out of a large array.
+const MIGRATION: Templates = &[
+    "churn(tick)",
+    "collectgarbage('step')",
+    "wide[$place] = {tick, 's' .. tick}; note(peek(wide[$place]))",
+    "do local j, k = $place, $place; wide[j], wide[k] = wide[k], wide[j]; note(peek(wide[j])) end",
+    "do local k = $place; local v = wide[k]; wide[k] = {k}\n@\nchurn(k); wide[$place] = v; note(peek(v)) end",
+    "do local k, o = $place, $o; o.kept, wide[k] = wide[k], rawget(o, 'kept') or {tick}; note(peek(wide[k])) end",
+    "do local k, key = $place, $key; map[key], wide[k] = wide[k], map[key] or {tick}; note(peek(wide[k])) end",
+    "table.insert(wide, $place, {tick}); note(peek(table.remove(wide, $place)))",
+    "wide[$k] = {tick}; table.move(wide, 1, 40, $place % 500 + 1); note(peek(wide[$place]))",
+    "do local k = $place; local v = wide[k]; wide[k] = function() local w = v; v = {tick}; return w end; note(peek(wide[$place])) end",
+    "if $r then local k = $place; local v = {tick}; wide[k] = coroutine.wrap(function() while true do v = {coroutine.yield(v) or tick} end end) end; note(peek(wide[$place]))",
+    "push(line, wide[$place]); wide[$$place] = {tick}; if line.last - line.first > 9 then note(peek(pop(line))) end",
+    "do local v = {tick}; wide[$place], keys[v] = v, {-tick}; note(peek(keys[wide[$place]])) end",
+];
+
+/// Looking at frames that may be compiled, and changing them.
+const INSPECTION: Templates = &[
+    "note(debug.getinfo(1, 'l').currentline)",
+    "note((apart(function() return debug.getinfo(1, 'l').currentline, debug.getinfo(3, 't').istailcall end)))",
+    "do local function inner(k) local frame = debug.getinfo(k, 'lt'); return frame.currentline, frame.istailcall end; local function outer(k) if $c then return inner(k) end; return (inner(k)) end; notes(outer($u % 2 + 1)) end",
+    "notes(xpcall(function()\n@\nreturn either($r, nil, $o).x\nend, function() return debug.getinfo(2, 'l').currentline end))",
+    "do local function look(a, b) local box = {b}; if $r then notes(debug.getlocal(1, $u % 3 + 1)) end; return a, box[1] end; notes(look($n, $v)) end",
+    "do local function poke(k) if $r then debug.setlocal(2, k, tick) end end; local function sum2(a, b)\npoke($u % 2 + 1); return a + b\nend; note(sum2($n, $i)) end",
+    "do local function swap() if $r then local _, box = debug.getlocal(2, 2); box[1] = tick end end; local function read(a) local box = {a}; swap(); return box[1] end; note(read($n)) end",
+    "if $r then debug.setupvalue(scaled, 1, $n) end; note(scaled($d))",
+    "if $r then debug.upvaluejoin(scaled, 1, counter($n), 1) end; note(scaled($d))",
+    "if tick == $t then debug.setmetatable(0, {__index = Base, __len = function(n) return -n end}) end; notes(pcall(function() return ($n).x, #tick end))",
+    "if tick == $t then local old = string.len; string.len = function(s) return old(s) + 1 end end; note(($s):len())",
+    "if tick == $t then debug.sethook(function() end, $mask) elseif tick % period == 0 then debug.sethook() end",
 ];
