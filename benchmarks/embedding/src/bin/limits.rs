@@ -15,7 +15,7 @@ type Case = (&'static str, fn() -> Result<String>);
 const HOT_LOOP: &str = "local s = 0 for i = 1, 1e6 do s = s + i % 7 end return s";
 const REPEATS: usize = 10_000;
 
-const CASES: [Case; 12] = [
+const CASES: [Case; 13] = [
     ("`while true do end`", || lateness("while true do end", 0)),
     ("the same, after 10,000 quick calls", || lateness("while true do end", REPEATS)),
     ("a runaway pattern", || lateness("('a'):rep(60):find(('a*'):rep(30) .. 'b')", 0)),
@@ -30,6 +30,7 @@ const CASES: [Case; 12] = [
     ("a growing list", || peak("local t while true do t = { t } end")),
     ("a doubling string", || peak("local s = 'x' while true do s = s .. s end")),
     ("a growing string", || peak("local s, t = '', ('x'):rep(1e6) while true do s = s .. t end")),
+    ("runaway recursion on a stack of 256 KB", recursion),
     ("10,000 contexts, each run hot and dropped", churn),
     ("10,000 reloads of a hot plugin", reload),
     ("1,000 idle contexts", idle),
@@ -82,6 +83,18 @@ fn peak(code: &str) -> Result<String> {
         "under a limit of 64 MiB, the process peaks at {:.0} MiB",
         status("VmHWM")? / 1024.0
     ))
+}
+
+fn recursion() -> Result<String> {
+    const RUNAWAYS: [&str; 3] = [
+        "local function f() return 1 + f() end f()",
+        "local function f() return (('x'):gsub('.', f)) end f()",
+        "assert(load(('('):rep(1e5)))",
+    ];
+    let run = || RUNAWAYS.map(|code| Engine::new(&LUA).context().exec(code).is_err());
+    let thread = std::thread::Builder::new().stack_size(256_000).spawn(run)?;
+    assert_eq!(thread.join().ok(), Some([true; 3]));
+    Ok("is an error, in Lua, through a native function, and in the parser".into())
 }
 
 /// Repeats an action that gives how many units it has compiled, and compares the end with the start.
