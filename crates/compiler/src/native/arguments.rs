@@ -40,6 +40,21 @@ pub unsafe fn gather(
     (tagged, payloads)
 }
 
+/// The arguments from registers, and the plain count.
+///
+/// # Safety
+/// The words must be those of a call.
+#[inline(always)]
+pub unsafe fn scatter(
+    tagged: u64,
+    payloads: [u64; REGISTER_ARGUMENTS],
+) -> ([Value<'static>; REGISTER_ARGUMENTS], usize) {
+    // SAFETY: the caller's contract.
+    let value =
+        |index| unsafe { Value::from_words([tagged >> tag_shift(index) & 0xff, payloads[index]]) };
+    (std::array::from_fn(value), (tagged & !TAG_BITS) as usize)
+}
+
 /// Puts the arguments from registers in the transfer area, and gives the plain count.
 ///
 /// # Safety
@@ -50,12 +65,10 @@ pub unsafe fn spill(
     tagged: u64,
     payloads: [u64; REGISTER_ARGUMENTS],
 ) -> usize {
-    for (index, payload) in payloads.into_iter().enumerate() {
-        // SAFETY: the caller's contract.
-        unsafe {
-            *transfer.add(1 + index) =
-                Value::from_words([tagged >> tag_shift(index) & 0xff, payload])
-        };
+    // SAFETY: the caller's contract.
+    unsafe {
+        let (arguments, count) = scatter(tagged, payloads);
+        transfer.add(1).cast::<[Value; REGISTER_ARGUMENTS]>().write(arguments);
+        count
     }
-    (tagged & !TAG_BITS) as usize
 }

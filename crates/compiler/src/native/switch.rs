@@ -19,7 +19,7 @@ use porcini_heap::{Gc, Tag, Value, Volatile};
 use porcini_runtime::Function;
 use porcini_runtime::internal::Vm;
 
-use super::arguments::{REGISTER_ARGUMENTS, gather, spill};
+use super::arguments::{REGISTER_ARGUMENTS, gather, scatter, spill};
 use super::stack::STACK_ALIGNMENT;
 
 /// What `enter` puts above a segment's first return address.
@@ -69,13 +69,23 @@ macro_rules! restore {
     };
 }
 
+/// Loads the address of the switch into `rax`.
+macro_rules! find_switch {
+    () => {
+        "mov rax, rsp; or rax, {last}; mov rax, [rax - 7]"
+    };
+}
+
 /// Keeps the payloads of a call, and turns its other two words into the arguments of a method.
 macro_rules! as_method {
     () => {
-        "mov rax, rsp; or rax, {last}; mov rax, [rax - 7]
+        concat!(
+            find_switch!(),
+            "
          mov [rax + {payloads}], rdx; mov [rax + {payloads} + 8], rcx
          mov [rax + {payloads} + 16], r8; mov [rax + {payloads} + 24], r9
          mov rdx, rsi; mov rsi, rdi; mov rdi, rax"
+        )
     };
 }
 
@@ -208,31 +218,42 @@ impl Switch {
     #[unsafe(naked)]
     unsafe extern "sysv64" fn leaf_entry() {
         naked_asm!(
-            as_method!(),
+            find_switch!(),
             "push rax; call {run}; pop rcx; mov rcx, rdx; ret",
             last = const STACK_ALIGNMENT - 1,
-            payloads = const offset_of!(Self, payloads),
             run = sym Self::run_leaf,
         )
     }
 
+    /// Its parameters are the registers of a compiled call, and then what the stub has pushed.
     unsafe extern "sysv64" fn run_leaf(
-        &self,
         function: Gc<'static, Function<'static>>,
         count: u64,
+        first: u64,
+        second: u64,
+        third: u64,
+        fourth: u64,
+        switch: &Self,
     ) -> Words {
-        // SAFETY: the machine entered this segment, and the caller has passed that many arguments.
-        let (vm, arguments) = unsafe {
-            let vm = &*self.vm.get();
-            let count = spill(vm.transfer(), count, self.payloads.get());
-            (vm, std::slice::from_raw_parts(vm.transfer().add(1), count))
-        };
+        let payloads = [first, second, third, fourth];
+        // SAFETY: the machine entered this segment, and those are the words of a call.
+        let (vm, (few, length)) = unsafe { (&*switch.vm.get(), scatter(count, payloads)) };
+        // A few stay on this stack, whose address is known sooner than that of the transfer area.
+        let arguments = few.get(..length).unwrap_or_else(|| {
+            // SAFETY: the caller has put the others there.
+            unsafe {
+                std::slice::from_raw_parts(
+                    vm.transfer().add(1),
+                    spill(vm.transfer(), count, payloads),
+                )
+            }
+        });
         match catch_unwind(AssertUnwindSafe(|| vm.call_leaf(function, arguments))) {
             Ok(results) => results.map_or([Tag::THROWN.bits(), 0], |value| value.to_words()).into(),
             Err(panic) => {
                 // SAFETY: nothing on this stack has a destructor, and the segment is never resumed.
                 unsafe {
-                    self.depart(Box::into_raw(Box::<Panic>::new(panic)) as u64, 0, Reason::Panic)
+                    switch.depart(Box::into_raw(Box::<Panic>::new(panic)) as u64, 0, Reason::Panic)
                 };
                 std::process::abort()
             }

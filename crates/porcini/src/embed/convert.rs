@@ -214,6 +214,11 @@ fn out_of_range<T>(number: impl std::fmt::Display) -> Error {
     Error::conversion(format_args!("{number} does not fit in {}", type_name::<T>()))
 }
 
+#[cold]
+fn other_integer<'gc>(cx: Cx<'gc>, value: crate::Value<'gc>) -> Option<i64> {
+    Interop::of(cx, value).as_integer()
+}
+
 macro_rules! integers {
     ($($type:ty),*) => {$(
         to_guest! {
@@ -222,7 +227,7 @@ macro_rules! integers {
 
         from_guest! {
             $type: |raw| {
-                let number = raw.value.cast::<i64>().or_else(|| raw.interop().as_integer());
+                let number = raw.value.cast::<i64>().or_else(|| other_integer(raw.cx, raw.value));
                 let number = number.ok_or_else(|| match raw.value.cast::<f64>() {
                     Some(float) => out_of_range::<$type>(float),
                     None => raw.mismatch("integer"),
