@@ -98,10 +98,10 @@ fn the_sampler_finds_a_loop_that_is_inlined_in_another_language() {
 #[test]
 fn the_sampler_shows_native_functions() {
     let folder = Folder::new();
-    let code = "local text = ('a'):rep(1e5) repeat text:match('%d') text:gsub('a', 'b') until os.clock() > 0.4";
+    let code = "local text = ('a'):rep(1e5) repeat local _ = text:byte(), utf8.len(text) until os.clock() > 0.4";
     folder.run(&["--cpusampler-output=s.json", "lua", "-e", code]);
     let top = &folder.json("s.json")["functions"][0];
-    assert_eq!((&top["name"], &top["nativeMs"]), (&json!("string.gsub"), &top["selfMs"]));
+    assert_eq!((&top["name"], &top["nativeMs"]), (&json!("utf8.len"), &top["selfMs"]));
 }
 
 #[test]

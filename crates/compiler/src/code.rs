@@ -36,6 +36,10 @@ pub struct Code<'gc> {
     pub machine: OnceCell<Registered>,
     /// Whether its prototype leads to it.
     pub is_installed: Cell<bool>,
+    /// How often it has exited for an error that it has no path for.
+    pub surprising_errors: Cell<u32>,
+    /// For the code of a loop, the back edge of the loop around it.
+    pub outer_loop: Cell<Option<usize>>,
     pub vm: *const Vm,
 }
 
@@ -119,6 +123,7 @@ impl CodeCache {
     }
 
     /// The code and the call that a frame waits in, unless it is a stub's.
+    #[inline(always)]
     pub fn site(&self, frame: NativeFrame) -> Option<(CodeRef, &'static CallSite, Area)> {
         let (owner, number) = *self.sites.borrow().get(&frame.return_address)?;
         let code = &owner.as_ref().machine.get()?.code;

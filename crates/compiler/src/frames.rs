@@ -6,9 +6,10 @@ use porcini_graph::{ExitReason, Moment, Width};
 use porcini_heap::internal::RawObject;
 use porcini_heap::{Cx, Gc, Trace, Tracer, Value};
 use porcini_runtime::internal::RestoredFrame;
-use porcini_runtime::{Entered, Frame};
+use porcini_runtime::{Entered, Frame, Function};
 
-/// Added to the index of a state whose instruction's probes have fired.
+/// Added to the index of a state whose instruction's probes have fired. Below it, the instructions of
+/// a function's splits are numbered one after another.
 pub const PROBED: u32 = 1 << 31;
 
 /// One word of a value.
@@ -86,7 +87,7 @@ impl Area {
     }
 
     /// Allocates the virtual objects of some frames, which can be read until the next collection.
-    pub fn with_objects(mut self, cx: Cx<'_>, innermost: &FrameLayout) -> Self {
+    pub fn build_objects(&mut self, cx: Cx<'_>, innermost: &FrameLayout) {
         for header in innermost.objects.iter().filter(|field| field.offset < 0) {
             // SAFETY: these are the arguments of the allocation that was removed.
             let object = unsafe { cx.allocate(header.bytes as usize, self.word(header.word)) };
@@ -97,7 +98,6 @@ impl Area {
             // SAFETY: this is a store that was removed.
             unsafe { field.width.write(address, self.word(field.word)) };
         }
-        self
     }
 
     fn word(&self, word: Word) -> u64 {
@@ -116,20 +116,31 @@ impl Area {
         unsafe { Value::from_words(words.map(|word| self.word(word))) }
     }
 
-    pub fn frame(&self, layout: &FrameLayout) -> Frame<'static> {
+    /// A frame, and the split that it runs.
+    #[inline(always)]
+    pub fn frame(&self, layout: &FrameLayout) -> (Frame<'static>, usize) {
         // SAFETY: see `at`.
-        let function = unsafe { Gc::from_raw(RawObject::at(self.word(layout.function) as usize)) };
+        let function: Gc<Function> =
+            unsafe { Gc::from_raw(RawObject::at(self.word(layout.function) as usize)) };
         let is_tail_called = layout.registers.last().is_some_and(|flag| self.word(flag[1]) != 0);
         let entered = if is_tail_called { Entered::TailCall } else { Entered::Call };
-        Frame { function, entered, is_compiled: true, index: (layout.index & !PROBED) as usize }
+        let length =
+            function.prototype().bytecode().map_or(1, |code| code.instructions().len() as u32);
+        let (split, index) = match layout.index & !PROBED {
+            index if index < length => (0, index),
+            beyond => (beyond / length, beyond % length),
+        };
+        (Frame { function, entered, is_compiled: true, index: index as usize }, split as usize)
     }
 
     /// A frame and those that it is inlined in, as the interpreter needs them.
     pub fn restore(&self, innermost: &FrameLayout) -> Vec<RestoredFrame> {
         let restore = |layout: &FrameLayout| {
             let registers = &layout.registers[..layout.registers.len() - 1];
+            let (frame, split) = self.frame(layout);
             RestoredFrame {
-                frame: self.frame(layout),
+                frame,
+                split,
                 registers: registers.iter().map(|&words| self.value(words)).collect(),
                 has_probed: layout.index & PROBED != 0,
             }

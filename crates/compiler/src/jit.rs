@@ -7,16 +7,17 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{Receiver, TryRecvError};
+
 use std::time::{Duration, Instant};
 
-use porcini_graph::{ExitReason, Moment, Panic, Snippet, SnippetStore};
+use porcini_graph::{ExitReason, Moment, Panic};
 use porcini_heap::internal::RawObject;
 use porcini_heap::{Assumption, Gc, IntoValue, Tag, Trace, Tracer, Value};
 use porcini_runtime::internal::{
-    Compiler, Departure, FrameVisitor, RestoredFrame, SavedSegments, Segment, Start, Vm,
+    Compiler, Cursor, FrameVisitor, Handover, RestoredFrame, SavedSegments, Segment, Served, Start,
+    Vm,
 };
-use porcini_runtime::{Function, Prototype, Result, Thrown};
+use porcini_runtime::{Function, Prototype};
 
 use crate::backend::Target;
 use crate::code::{Code, CodeCache, CodeRef};
@@ -28,6 +29,8 @@ use crate::{Failure, report};
 
 /// One job for the background thread to work on, and one to go on with.
 const MAX_IN_FLIGHT: usize = 2;
+/// After this many errors that it has no path for, code is compiled again.
+const MAX_SURPRISING_ERRORS: u32 = 16;
 
 pub struct Jit {
     stack: Rc<NativeStack>,
@@ -39,15 +42,13 @@ pub struct Jit {
     foreground: RefCell<Option<Box<Pipeline>>>,
     in_flight: RefCell<Vec<InFlight>>,
     requests: Cell<u64>,
-    /// The snippets that the background thread is building.
-    warming: RefCell<Option<Receiver<SnippetStore>>>,
 }
 
 struct InFlight {
     code: CodeRef,
     cancelled: Arc<AtomicBool>,
     inlined_calls: u64,
-    /// How long partial evaluation stopped the guest.
+    /// How long the guest was stopped, for a collection and for partial evaluation.
     pause: Duration,
     /// What the trace says of its boundaries.
     boundaries: String,
@@ -67,23 +68,21 @@ impl Jit {
             foreground: RefCell::default(),
             in_flight: RefCell::default(),
             requests: Cell::new(0),
-            warming: RefCell::default(),
         }
     }
 
-    fn prepare(&self, vm: &Vm, code: CodeRef) -> Result<Job, Failure> {
+    fn prepare(&self, vm: &Vm, code: CodeRef, started: Instant) -> Result<Job, Failure> {
         if self.stack.switch.vm.get().is_null() {
             self.stack.prepare(self.stack_bytes)?;
             self.stack.switch.vm.set(vm);
             // Serving the poll puts the floor of the stack in it.
             vm.heap.poll().arm();
         }
-        let started = Instant::now();
         add(&self.requests, 1);
         let stress = vm.options.stress;
         let panics_at = |turn| stress.panic && self.requests.get() % 3 == turn;
         let evaluate = AssertUnwindSafe(|| {
-            let specialized = specialize(vm, code, &self.stack.switch);
+            let specialized = specialize(vm, code, &self.stack.switch, started);
             assert!(!panics_at(2), "the stress mode asked for it");
             specialized
         });
@@ -141,7 +140,7 @@ impl Jit {
             return Some(worker);
         }
         // Its thread may have been holding the locks of its channels.
-        std::mem::forget((self.worker.take(), self.warming.take()));
+        std::mem::forget(self.worker.take());
         self.in_flight.take().iter().for_each(|job| job.code.prototype.discard(vm, job.code.start));
         None
     }
@@ -185,28 +184,49 @@ impl Jit {
         });
     }
 
+    /// Goes on with compiled code for as long as the driver is not needed.
     #[inline(always)]
-    fn departed(&self, vm: &Vm, reason: Reason) -> Departure {
-        let [first, second] = self.stack.switch.message.get();
+    fn run(&self, vm: &Vm, mut marker: Cursor, mut reason: Reason) -> Handover {
+        loop {
+            let (waiting, results) = match self.serve_departure(vm, marker, reason) {
+                Served::Resume(waiting, results) => (waiting, results),
+                Served::Stop(handover) => return handover,
+            };
+            // SAFETY: that is the marker of the top segment. Only the one that has polled waits in a poll.
+            reason = unsafe {
+                if std::mem::replace(&mut marker, waiting) == waiting {
+                    self.stack.switch.resume(results.to_words())
+                } else {
+                    self.stack.switch.resume_other(results.to_words())
+                }
+            };
+        }
+    }
+
+    #[inline(always)]
+    fn serve_departure(&self, vm: &Vm, marker: Cursor, reason: Reason) -> Served {
+        let [first, second] = self.stack.switch.message.each_ref().map(Cell::get);
         let segment = || if self.stack.pop_if_empty() { Segment::Gone } else { Segment::Waiting };
         // SAFETY: the message is as `Reason` describes it.
         unsafe {
             match reason {
-                Reason::Return => Departure::Return(results(Value::from_words([first, second]))),
-                Reason::Poll => Departure::Poll,
+                Reason::Return => vm.serve_return(marker, Value::from_words([first, second])),
+                Reason::Poll => Served::Resume(marker, vm.serve_poll(marker)),
+                Reason::Throw => vm.serve_throw(marker),
                 Reason::Call => {
                     if first != 0 {
                         *vm.transfer() = Value::from_words([Tag::FUNCTION.bits(), first]);
                     }
-                    let count = spill(vm.transfer(), second, self.stack.switch.payloads.get());
-                    Departure::Call(count, segment())
+                    // A word at a time, as they have just been stored.
+                    let payloads =
+                        self.stack.switch.payloads.each_ref().map(|it| it.as_ptr().read_volatile());
+                    let count = spill(vm.transfer(), second, payloads);
+                    vm.serve_call(marker, count, segment())
                 }
-                Reason::Exit => self.exit(
-                    vm,
-                    Gc::from_raw(RawObject::at(first as usize)),
-                    second as usize,
-                    segment(),
-                ),
+                Reason::Exit => {
+                    let code = Gc::from_raw(RawObject::at(first as usize));
+                    Served::Stop(self.exit(vm, marker, (code, second as usize), segment()))
+                }
                 Reason::Panic if first == 0 => {
                     panic!("an operation panicked in compiled code; without the JIT it tells why")
                 }
@@ -216,17 +236,27 @@ impl Jit {
     }
 
     #[inline(never)]
-    fn exit(&self, vm: &Vm, code: CodeRef, number: usize, segment: Segment) -> Departure {
+    fn exit(
+        &self,
+        vm: &Vm,
+        marker: Cursor,
+        (code, number): (CodeRef, usize),
+        segment: Segment,
+    ) -> Handover {
         let exit = &code.machine.get().expect("the code has run").code.exits[number];
         // SAFETY: that exit has just filled it.
-        let area = unsafe { Area::at(vm.transfer() as usize) }.with_objects(vm.cx(), &exit.frame);
+        let mut area = unsafe { Area::at(vm.transfer() as usize) };
+        area.build_objects(vm.cx(), &exit.frame);
         let frames = area.restore(&exit.frame);
-        let result = exit
-            .result
-            .filter(|_| exit.moment == Moment::Awaiting)
-            .map(|words| results(area.value(words)));
+        let result =
+            exit.result.filter(|_| exit.moment == Moment::Awaiting).map(|words| area.value(words));
+        if exit.reason == ExitReason::LoopEnd {
+            code.outer_loop.get().inspect(|&back_edge| code.prototype.warm_loop(back_edge));
+            return vm.serve_exit(marker, frames, None, segment);
+        }
+        add(&vm.counters.deoptimizations, 1);
         let reason = match exit.reason {
-            _ if matches!(result, Some(Err(_))) => ExitReason::Error,
+            _ if result.is_some_and(|result| result.tag() == Tag::THROWN) => ExitReason::Error,
             ExitReason::Result | ExitReason::Interrupt if !code.validity.holds() => {
                 ExitReason::Invalidated
             }
@@ -239,6 +269,12 @@ impl Jit {
                 .switch
                 .countdown
                 .set((vm.counters.deoptimizations.get() * 37 % 101) as u32),
+            ExitReason::Error if exit.reason != ExitReason::Interrupt => {
+                code.surprising_errors.update(|count| count.saturating_add(1));
+                if code.surprising_errors.get() == MAX_SURPRISING_ERRORS {
+                    code.discard();
+                }
+            }
             ExitReason::Error | ExitReason::Interrupt | ExitReason::Invalidated => {}
             // Frames that are already running may go on: their guards still protect them.
             _ => {
@@ -249,17 +285,13 @@ impl Jit {
         report::trace(vm, "deoptimized", &code, || {
             report::explain(reason, &code, exit.origin, frames[0].frame)
         });
-        Departure::Exit(frames, result, segment)
+        vm.serve_exit(marker, frames, result, segment)
     }
 }
 
 fn fail(vm: &Vm, code: CodeRef, failure: &Failure) {
     add(&vm.counters.failed_compilations, 1);
     report::trace(vm, "did not compile", &code, || failure);
-}
-
-fn results(value: Value<'static>) -> Result<Value<'static>> {
-    if value.tag() == Tag::THROWN { Err(Thrown::from_compiled_code()) } else { Ok(value) }
 }
 
 // SAFETY: the code comes from the interpreter's own operations, and every call site lists its
@@ -269,7 +301,13 @@ unsafe impl Compiler for Jit {
         if is_leaf { Stubs::get().leaf } else { Stubs::get().interpret }
     }
 
-    fn compile(&self, vm: &Vm, prototype: Gc<'static, Prototype<'static>>, start: Start) {
+    fn compile(
+        &self,
+        vm: &Vm,
+        prototype: Gc<'static, Prototype<'static>>,
+        start: Start,
+        since: Instant,
+    ) -> bool {
         let code = Code {
             prototype,
             start,
@@ -279,27 +317,34 @@ unsafe impl Compiler for Jit {
             evaluated: RefCell::default(),
             machine: OnceCell::new(),
             is_installed: Cell::new(false),
+            surprising_errors: Cell::new(0),
+            outer_loop: Cell::new(None),
             vm,
         };
         let code = Gc::tenured(vm.cx(), code);
-        let job = match (self.prepare(vm, code), self.worker(vm)) {
-            (Err(failure), _) => return fail(vm, code, &failure),
-            (Ok(job), Some(worker)) => worker.compile(job).err(),
-            (Ok(job), None) => Some(job),
+        // A new worker warms up while the first graph is made.
+        let job = match (self.worker(vm), self.prepare(vm, code, since)) {
+            (_, Err(Failure::Postponed)) => {
+                report::trace(vm, "postponed", &code, || format!("{:.1?}", since.elapsed()));
+                return false;
+            }
+            (_, Err(failure)) => {
+                fail(vm, code, &failure);
+                None
+            }
+            (Some(worker), Ok(job)) => worker.compile(job).err(),
+            (None, Ok(job)) => Some(job),
         };
         if let Some(job) = job {
             let finished = self.foreground.borrow_mut().get_or_insert_default().run(job);
             self.finish(vm, finished);
         }
-    }
-
-    fn warm_up(&self, vm: &Vm, snippets: Vec<fn() -> &'static Snippet>) {
-        self.warming.replace(self.worker(vm).map(|worker| worker.warm_up(snippets)));
+        true
     }
 
     fn is_busy(&self, vm: &Vm) -> bool {
         self.running_worker(vm);
-        self.in_flight.borrow().len() >= MAX_IN_FLIGHT || self.warming.borrow().is_some()
+        self.in_flight.borrow().len() >= MAX_IN_FLIGHT
     }
 
     fn serve(&self, vm: &Vm) {
@@ -318,12 +363,7 @@ unsafe impl Compiler for Jit {
                 report::trace(vm, "invalidated", &code, || code.validity.reason());
             }
         }
-        let warmed = self.warming.borrow().as_ref().map(Receiver::try_recv);
-        if let Some(outcome) = warmed.filter(|outcome| !matches!(outcome, Err(TryRecvError::Empty)))
-        {
-            self.warming.take();
-            vm.snippets.replace(outcome.unwrap_or_default());
-        }
+
         if let Some(worker) = worker {
             worker.finished.try_iter().for_each(|finished| self.finish(vm, finished));
         }
@@ -353,30 +393,32 @@ unsafe impl Compiler for Jit {
     unsafe fn enter(
         &self,
         vm: &Vm,
+        marker: Cursor,
         entry: usize,
         function: Gc<'static, Function<'static>>,
         count: usize,
-    ) -> Departure {
+    ) -> Handover {
         // SAFETY: the caller's contract.
-        self.departed(vm, unsafe { self.stack.switch.call(entry, function, count, vm.transfer()) })
+        self.run(vm, marker, unsafe {
+            self.stack.switch.call(entry, function, count, vm.transfer())
+        })
     }
 
-    unsafe fn resume(&self, vm: &Vm, results: Result<Value<'static>>) -> Departure {
-        let [tag, payload] = results.map_or([Tag::THROWN.bits(), 0], Value::to_words);
+    unsafe fn resume(&self, vm: &Vm, marker: Cursor, results: Value<'static>) -> Handover {
         // SAFETY: the caller's contract.
-        self.departed(vm, unsafe { self.stack.switch.resume(tag, payload) })
+        self.run(vm, marker, unsafe { self.stack.switch.resume(results.to_words()) })
     }
 
     fn walk_segment(&self, skipped: &mut usize, visit: &mut FrameVisitor<'_>) -> ControlFlow<()> {
         let visit_inlined = |frame| {
-            let Some((_, site, area)) = self.cache.site(frame) else {
+            let Some((_, site, mut area)) = self.cache.site(frame) else {
                 return ControlFlow::Continue(());
             };
             // SAFETY: the machine has compiled this code, and is running. Only a poll has virtual
             // objects, and what walks the stack there does not run the guest.
-            let area = area.with_objects(unsafe { &*self.stack.switch.vm.get() }.cx(), &site.frame);
+            area.build_objects(unsafe { &*self.stack.switch.vm.get() }.cx(), &site.frame);
             site.frame.chain().try_for_each(|layout| {
-                visit(area.frame(layout), &|index| area.value(layout.registers[index]))
+                visit(area.frame(layout).0, &|index| area.value(layout.registers[index]))
             })
         };
         // SAFETY: the runtime has a marker for each segment, and skips them in order.
@@ -386,10 +428,11 @@ unsafe impl Compiler for Jit {
     fn thaw(&self, vm: &Vm, mut skipped: usize, level: usize) -> (usize, Vec<RestoredFrame>) {
         let (mut first, mut frames) = (0, Vec::new());
         let visit = |frame| {
-            if let Some((code, site, area)) = self.cache.site(frame) {
+            if let Some((code, site, mut area)) = self.cache.site(frame) {
                 if level < first + site.frame.chain().count() {
                     code.validity.invalidate(vm.cx());
-                    frames = area.with_objects(vm.cx(), &site.frame).restore(&site.frame);
+                    area.build_objects(vm.cx(), &site.frame);
+                    frames = area.restore(&site.frame);
                     return ControlFlow::Break(());
                 }
                 first += site.frame.chain().count();
@@ -401,9 +444,9 @@ unsafe impl Compiler for Jit {
         (first, frames)
     }
 
-    fn save(&self, depth: usize) -> Box<dyn SavedSegments> {
+    fn new_saved_segments(&self) -> Box<dyn SavedSegments> {
         Box::new(Suspended {
-            saved: self.stack.save(depth),
+            saved: SavedStack::default(),
             stack: self.stack.clone(),
             cache: self.cache.clone(),
         })
@@ -431,10 +474,15 @@ impl SavedSegments for Suspended {
     }
 
     fn bytes(&self) -> usize {
-        self.saved.bytes()
+        size_of::<Self>() + self.saved.footprint()
     }
 
-    fn restore(&self) -> bool {
-        self.stack.restore(&self.saved)
+    fn save(&mut self, depth: usize) {
+        self.stack.save(depth, &mut self.saved);
+    }
+
+    fn restore(&mut self) -> Option<usize> {
+        let depth = self.stack.depth();
+        self.stack.restore(&mut self.saved).then_some(depth)
     }
 }

@@ -46,6 +46,8 @@ enum Failure {
     Backend(String),
     #[error("the system refused memory for its code or its stack: {0}")]
     Memory(#[from] std::io::Error),
+    #[error("it has had to build snippets, and is to be tried again")]
+    Postponed,
     #[error("the compiler panicked")]
     Panicked,
 }

@@ -7,12 +7,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, SendError, Sender, channel};
 use std::time::{Duration, Instant};
 
-use porcini_graph::{Assembler, End, Graph, Snippet, SnippetStore, Type, verify};
+use porcini_graph::{Assembler, End, Graph, SnippetStore, Type, verify};
 use porcini_heap::Poll;
 
 use crate::backend::{Backend, MachineCode, Target};
 use crate::native::REGISTER_ARGUMENTS;
-use crate::specialize::warm_store;
+use crate::specialize::rehearsal;
 use crate::{Failure, optimize};
 
 /// A graph that partial evaluation has finished.
@@ -52,14 +52,17 @@ impl Pipeline {
         Finished { code, result, time: started.elapsed() }
     }
 
-    /// Before the first job, compiles a function that does nothing, so that the system loads the back
-    /// end's code while the guest's thread is still making the first graph.
+    /// Compiles a function that is never run. So the system loads the code of these phases, and the
+    /// snippets of lowering are built, while the guest's thread is still making the first graph.
     fn warm_up(&mut self) {
         if self.backend.is_none() {
             let mut assembler = Assembler::default();
             let types = [Type::Ref, Type::Int].into_iter().chain([Type::Value; REGISTER_ARGUMENTS]);
             let parameters: Vec<_> = types.map(|ty| assembler.parameter(ty)).collect();
-            assembler.end(End::Return, &parameters[2..3]);
+            let arguments = [parameters[1], parameters[2], parameters[3], parameters[4]];
+            let returns = self.snippets.decode(&mut assembler, rehearsal(), &arguments);
+            let result = assembler.merge(returns.unwrap_or_default());
+            assembler.end(End::Return, &result);
             let target = Target { code: 0, switch: 0, transfer: 0, floor: Some(0) };
             self.run(Job {
                 graph: assembler.finish(),
@@ -109,14 +112,9 @@ impl Job {
     }
 }
 
-enum Task {
-    Compile(Job),
-    WarmUp(Vec<fn() -> &'static Snippet>, Sender<SnippetStore>),
-}
-
 /// The background thread. It ends once this is dropped.
 pub struct Worker {
-    tasks: Sender<Task>,
+    jobs: Sender<Job>,
     pub finished: Receiver<Finished>,
     /// The process that has the thread. The child of a `fork` does not.
     pub process: u32,
@@ -125,39 +123,23 @@ pub struct Worker {
 impl Worker {
     /// It arms the poll whenever it has finished a job.
     pub fn spawn(poll: Arc<Poll>) -> std::io::Result<Self> {
-        let ((tasks, queue), (results, finished)) = (channel(), channel());
+        let ((jobs, queue), (results, finished)) = (channel(), channel());
         std::thread::Builder::new().name("porcini-compiler".into()).spawn(move || {
             let mut pipeline = Pipeline::default();
-            for task in queue {
-                let is_wanted = match task {
-                    Task::Compile(job) => results.send(pipeline.run(job)).is_ok(),
-                    // A twin that panics does so again in the compilation that needs it.
-                    Task::WarmUp(snippets, store) => store
-                        .send(catch_unwind(|| warm_store(&snippets)).unwrap_or_default())
-                        .is_ok(),
-                };
-                if !is_wanted {
+            pipeline.warm_up();
+            for job in queue {
+                if results.send(pipeline.run(job)).is_err() {
                     return;
                 }
                 poll.arm();
-                pipeline.warm_up();
             }
         })?;
-        Ok(Self { tasks, finished, process: std::process::id() })
+        Ok(Self { jobs, finished, process: std::process::id() })
     }
 
     /// Gives the job back if the thread has ended.
     #[expect(clippy::result_large_err, reason = "a job is moved once either way")]
     pub fn compile(&self, job: Job) -> Result<(), Job> {
-        match self.tasks.send(Task::Compile(job)) {
-            Err(SendError(Task::Compile(job))) => Err(job),
-            _ => Ok(()),
-        }
-    }
-
-    pub fn warm_up(&self, snippets: Vec<fn() -> &'static Snippet>) -> Receiver<SnippetStore> {
-        let (sender, store) = channel();
-        let _ = self.tasks.send(Task::WarmUp(snippets, sender));
-        store
+        self.jobs.send(job).map_err(|SendError(job)| job)
     }
 }

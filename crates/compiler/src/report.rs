@@ -67,11 +67,7 @@ pub fn explain<'gc>(
     frame: Frame<'gc>,
 ) -> String {
     let holds_origin = |&prototype: &Gc<'gc, Prototype<'gc>>| {
-        let mut instructions = prototype.as_ref().bytecode()?.instructions().iter();
-        Some((
-            prototype,
-            instructions.position(|it| Some(std::ptr::from_ref(it) as usize) == origin)?,
-        ))
+        Some((prototype, prototype.bytecode()?.locate(origin? as *const _)?.1))
     };
     let found = code.evaluated.borrow().iter().find_map(holds_origin);
     let (prototype, index) = found.unwrap_or((frame.function.prototype(), frame.index));
@@ -87,6 +83,7 @@ pub fn explain<'gc>(
             "a call reached another function, or had another number of arguments".into()
         }
         ExitReason::Result => "a call gave another number of results".into(),
+        ExitReason::LoopEnd => "its loop ended".into(),
         ExitReason::Error => "an error was thrown".into(),
         ExitReason::Invalidated => "the code had been invalidated".into(),
         ExitReason::Interrupt => "a safepoint or a probe had work to do".into(),

@@ -168,7 +168,10 @@ impl Verifier<'_> {
                 matches!(data.inputs[..], [call] if matches!(self.graph[call].op, Op::Call(_)))
             }
             Op::Allocate(_) => data.ty == Type::Ref,
-            Op::Barrier(_) => has(&[Type::Int, Type::Ref, Type::Value], Type::None),
+            Op::Barrier(_) => {
+                let inputs = [Type::Int, Type::Ref, Type::Value, Type::Int];
+                has(&inputs[..3], Type::None) || has(&inputs, Type::None)
+            }
             Op::State(..) => data.ty == Type::State,
             Op::Virtual { .. } => has(&[], Type::Ref),
             Op::Field(..) => matches!(data.inputs[..], [object, _] if self.is_virtual(object)),

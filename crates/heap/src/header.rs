@@ -3,6 +3,9 @@
 //! A header holds the collector's flags, a 24-bit identity hash, and the type as the distance of
 //! its `TypeInfo` from one fixed static, so no registry of types is needed.
 
+use std::ops::Range;
+
+use crate::collector::Carded;
 use crate::gc::RawObject;
 use crate::trace::{HoldsWeakly, Phase};
 use crate::{Trace, Tracer};
@@ -20,7 +23,7 @@ pub struct Header {
 impl Header {
     /// It is in the old space. A free cell there has no flags.
     pub const OLD: u8 = 1;
-    /// It is old and refers to nothing young, so a write must remember it.
+    /// It is old and has not changed since the last collection, so a write must remember it.
     pub const CLEAN: u8 = 2;
     pub const MARKED: u8 = 4;
     /// It has moved, to the address in its first word.
@@ -29,6 +32,10 @@ impl Header {
     pub const FINALIZABLE: u8 = 16;
     /// It is the key of an ephemeron that marking has passed.
     pub const AWAITED: u8 = 32;
+    /// Cards precede it.
+    pub const CARDED: u8 = 64;
+    /// Marking has left its weak references for later.
+    pub const DEFERRED: u8 = 128;
 }
 
 static ANCHOR: u8 = 0;
@@ -44,7 +51,11 @@ pub struct TypeInfo {
     pub(crate) owned_bytes: unsafe fn(RawObject) -> usize,
     pub(crate) drop: unsafe fn(RawObject),
     pub(crate) clear_dead: Option<unsafe fn(RawObject, &mut Tracer, Phase)>,
+    pub(crate) carded: Option<(CountItems, TraceItems)>,
 }
+
+type CountItems = unsafe fn(RawObject) -> usize;
+type TraceItems = unsafe fn(RawObject, Range<usize>, &mut Tracer);
 
 /// A type that is followed by a number of elements that never changes.
 ///
@@ -75,6 +86,7 @@ impl TypeInfo {
                 owned_bytes: |object| (*object.pointer::<T>()).owned_bytes(),
                 drop: |object| object.pointer::<T>().drop_in_place(),
                 clear_dead: None,
+                carded: None,
             }
         }
     }
@@ -89,6 +101,15 @@ impl TypeInfo {
     pub const fn starts_with_class<T>(self) -> Self {
         assert!(size_of::<T>() >= size_of::<RawObject>());
         Self { has_class: true, ..self }
+    }
+
+    pub const fn carded<T: Carded>(self) -> Self {
+        // SAFETY: as in `of`.
+        unsafe {
+            let trace_items: TraceItems =
+                |object, items, tracer| (*object.pointer::<T>()).trace_items(items, tracer);
+            Self { carded: Some((|object| (*object.pointer::<T>()).items(), trace_items)), ..self }
+        }
     }
 
     pub const fn holds_weakly<T: HoldsWeakly>(self) -> Self {

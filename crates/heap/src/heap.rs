@@ -12,12 +12,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use porcini_graph::stage::{Op, Type, emit, snippet_of};
 use porcini_macros::{Staged, staged};
 
-use crate::collector::Collector;
+use crate::collector::{CARD_ITEMS, Collector};
 use crate::gc::{Brand, RawObject};
 use crate::header::{HEADER_BYTES, Header};
 use crate::observer::Observer;
 use crate::root::RootTable;
-use crate::string::Symbols;
+use crate::symbol::Symbols;
 use crate::{Collection, Final, Root, Statistics, Tracer, Value, Volatile, WellKnown};
 
 /// One heap. Dropping it frees every object.
@@ -292,6 +292,36 @@ impl<'gc> Cx<'gc> {
         }
     }
 
+    /// The barrier for one item of a [`Carded`](crate::collector::Carded) object.
+    ///
+    /// # Safety
+    /// The object must have room for that item.
+    #[primitive(|arguments| {
+        let lowering = snippet_of(|| __s::peek(__s::never::<Cx>()).check_item_write__must_be_staged_or_boundary());
+        emit(Op::Barrier(lowering), Type::None, &arguments.nodes());
+        __s::Leaves::default()
+    })]
+    pub(crate) unsafe fn item_barrier(self, object: RawObject, value: Value<'gc>, item: usize) {
+        // SAFETY: the caller's contract.
+        unsafe { self.check_item_write(object, value, item) }
+    }
+
+    unsafe fn check_item_write(self, object: RawObject, value: Value<'gc>, item: usize) {
+        if !value.tag().is_reference() {
+            return;
+        }
+        let flags = object.flags();
+        if flags & (Header::CLEAN | Header::CARDED) != 0 {
+            if flags & Header::CARDED != 0 {
+                // SAFETY: it has a card for every item that it has room for.
+                unsafe { object.soil_card(item) };
+            }
+            if flags & Header::CLEAN != 0 {
+                self.remember(object);
+            }
+        }
+    }
+
     #[boundary(pure, cold)]
     fn remember(self, object: RawObject) {
         self.heap.collector.borrow_mut().remember(object);
@@ -306,24 +336,52 @@ impl<'gc> Cx<'gc> {
     }
 
     /// As `allocate`, for sizes that the guest chooses.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn try_allocate(
         self,
         bytes: usize,
         header: u64,
     ) -> Result<RawObject, OutOfMemory> {
         // SAFETY: the caller's contract.
+        unsafe { self.allocate_items(bytes, header, 0) }
+    }
+
+    /// As `try_allocate`, for a [`Carded`](crate::collector::Carded) object with room for this many
+    /// items. Filling a large one needs barriers.
+    #[inline(always)]
+    pub(crate) unsafe fn allocate_items(
+        self,
+        bytes: usize,
+        header: u64,
+        items: usize,
+    ) -> Result<RawObject, OutOfMemory> {
+        // SAFETY: the caller's contract.
         unsafe {
-            let is_large = bytes > Collector::MAX_YOUNG_BYTES;
-            if is_large || self.heap.top.get() + bytes > self.heap.limit.get() {
-                if self.reports_allocations() {
-                    return self.allocate_observed(bytes, header);
-                } else if is_large {
-                    return self.allocate_old(bytes, header);
-                }
-                self.extend_nursery()?;
+            if bytes > Collector::MAX_YOUNG_BYTES
+                || self.heap.top.get() + bytes > self.heap.limit.get()
+            {
+                return self.allocate_slowly(bytes, header, items);
             }
             Ok(self.bump(bytes, header))
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn allocate_slowly(
+        self,
+        bytes: usize,
+        header: u64,
+        items: usize,
+    ) -> Result<RawObject, OutOfMemory> {
+        // SAFETY: the caller's contract.
+        unsafe {
+            if self.reports_allocations() {
+                self.allocate_observed(bytes, header, items)
+            } else if bytes > Collector::MAX_YOUNG_BYTES {
+                self.allocate_with_cards(bytes, header, items.div_ceil(CARD_ITEMS))
+            } else {
+                self.extend_nursery().map(|()| self.bump(bytes, header))
+            }
         }
     }
 
@@ -342,7 +400,16 @@ impl<'gc> Cx<'gc> {
         bytes: usize,
         header: u64,
     ) -> Result<RawObject, OutOfMemory> {
-        let object = self.heap.collector.borrow_mut().allocate_old(bytes, header)?;
+        self.allocate_with_cards(bytes, header, 0)
+    }
+
+    fn allocate_with_cards(
+        self,
+        bytes: usize,
+        header: u64,
+        cards: usize,
+    ) -> Result<RawObject, OutOfMemory> {
+        let object = self.heap.collector.borrow_mut().allocate_old(bytes, header, cards)?;
         self.arm_if_due();
         Ok(object)
     }

@@ -1,8 +1,8 @@
 //! Showing allocations to an observer.
 //!
 //! While there is one, the nursery seems to be full, so every allocation takes the slow path, which
-//! is the only one that knows of it. Objects that are born old are the runtime's records, and lists
-//! of values come and go with the tier, so neither are shown.
+//! is the only one that knows of it. Objects that are born old and the names of shapes are the
+//! runtime's records, and lists of values come and go with the tier, so none of those are shown.
 
 use std::cell::{Cell, RefCell};
 
@@ -61,23 +61,31 @@ impl<'gc> Cx<'gc> {
 }
 
 impl Cx<'_> {
+    /// Runs code whose allocations are not shown.
+    pub(crate) fn unobserved<R>(self, action: impl FnOnce() -> R) -> R {
+        let heap = self.heap;
+        heap.limit.set(heap.free_end());
+        let was_observed = heap.is_observed.get();
+        heap.is_observed.set(false);
+        let result = action();
+        heap.is_observed.set(was_observed);
+        heap.set_free_end(heap.limit.get());
+        result
+    }
+
     /// As `try_allocate`, while there is an observer.
     #[inline(never)]
     pub(crate) unsafe fn allocate_observed(
         self,
         bytes: usize,
         header: u64,
+        items: usize,
     ) -> Result<RawObject, OutOfMemory> {
-        let (heap, limit) = (self.heap, self.heap.free_end());
-        heap.is_observed.set(false);
-        heap.limit.set(limit);
         // SAFETY: the caller's contract.
-        let object = unsafe { self.try_allocate(bytes, header) };
-        heap.is_observed.set(true);
-        heap.set_free_end(heap.limit.get());
+        let object = self.unobserved(|| unsafe { self.allocate_items(bytes, header, items) });
         object.inspect(|object| {
             if header != crate::pack::header() {
-                heap.report(object.info().name, 0, bytes);
+                self.heap.report(object.info().name, 0, bytes);
             }
         })
     }

@@ -30,12 +30,13 @@ pub(crate) fn header() -> u64 {
 
 /// Where the values of a new list come from.
 #[staged]
-trait Source<'gc>: Stage + Copy {
+pub trait ValueSource<'gc>: Stage + Copy {
+    /// The value at a position.
     fn nth(self, index: usize) -> Value<'gc>;
 }
 
 #[staged]
-impl<'a, 'gc> Source<'gc> for &'a [Value<'gc>] {
+impl<'a, 'gc> ValueSource<'gc> for &'a [Value<'gc>] {
     fn nth(self, index: usize) -> Value<'gc> {
         self[index]
     }
@@ -48,7 +49,7 @@ struct Prefix<'gc> {
 }
 
 #[staged]
-impl<'gc> Source<'gc> for Prefix<'gc> {
+impl<'gc> ValueSource<'gc> for Prefix<'gc> {
     fn nth(self, index: usize) -> Value<'gc> {
         self.elements.get(self.kind, index)
     }
@@ -62,7 +63,7 @@ struct Splice<'a, 'gc> {
 }
 
 #[staged]
-impl<'a, 'gc> Source<'gc> for Splice<'a, 'gc> {
+impl<'a, 'gc> ValueSource<'gc> for Splice<'a, 'gc> {
     fn nth(self, index: usize) -> Value<'gc> {
         if index < self.leading.len() {
             self.leading[index]
@@ -107,7 +108,17 @@ impl<'gc> Values<'gc> {
         Self::generate(cx, values, values.len())
     }
 
-    fn generate<S: Source<'gc>>(cx: Cx<'gc>, source: S, count: usize) -> Self {
+    /// The first values of a source. Their number is a constant to the compiler.
+    ///
+    /// # Panics
+    /// If that is more than 256.
+    pub fn from_source<S: ValueSource<'gc>>(cx: Cx<'gc>, source: S, count: usize) -> Self {
+        // So the list is young, and is never traced if the source panics.
+        assert!(count <= 256);
+        Self::generate(cx, source, count)
+    }
+
+    fn generate<S: ValueSource<'gc>>(cx: Cx<'gc>, source: S, count: usize) -> Self {
         assert!(count <= isize::MAX as usize / size_of::<Value>());
         match count {
             0 => Self::NONE,

@@ -1,126 +1,179 @@
-//! Strings of bytes, and symbols: the strings that are interned.
+//! Strings of bytes.
 //!
 //! Making a string neither hashes nor interns it, unless it has at most one byte. Names and
 //! literals are symbols, so most comparisons end at the addresses.
+//!
+//! The bytes follow the object, padded with zeros to a whole word. Only a string that has been
+//! appended to again and again is different: it is the start of a buffer, and appending to the
+//! longest such string fills more of that buffer, which changes none of the shorter ones.
 
-use std::cell::{Cell, RefCell};
-use std::hash::BuildHasher;
+use std::cell::Cell;
+use std::ops::Range;
 
-use hashbrown::HashTable;
-use porcini_graph::stage;
-use porcini_macros::{HeapType, Staged, Trace, staged};
+use porcini_macros::{HeapType, Staged, staged};
 
-use crate::gc::{RawObject, tail, tail_mut};
-use crate::header::{Header, VariableSize, cell_bytes};
-use crate::{Cx, FromValue, Gc, HeapType, IntoValue, OutOfMemory, Tag, Trace, Tracer, Value};
+use crate::gc::{tail, tail_initialize, tail_mut};
+use crate::header::{VariableSize, cell_bytes};
+use crate::{Cx, Elements, Gc, HeapType, OutOfMemory, Symbol, Tag, Trace, Tracer};
+
+/// A string moves to a buffer once it is this long, and has come of this many appends in a row.
+const MIN_SHARED_BYTES: usize = 192;
+const MIN_APPENDS: u8 = 3;
+/// Strings up to this length are compared a word at a time.
+const WORDWISE_BYTES: usize = 16;
 
 /// An immutable string of any bytes.
-#[derive(HeapType, Staged, Trace)]
+#[derive(HeapType, Staged)]
 #[heap(unsafe(tag = Tag::STRING, variable_size))]
 pub struct Str {
+    /// In a buffer, the capacity.
     length: usize,
-    /// Zero until it is needed.
+    /// Zero until it is needed. In a buffer, the bytes in use.
     hash: Cell<u32>,
     interned: bool,
+    /// Whether a buffer follows it, in place of its bytes.
+    is_shared: bool,
+    /// How many appends in a row have led to it, as far as that matters.
+    appends: u8,
 }
 
-/// An interned string: equal symbols are identical. It never moves.
-#[derive(Clone, Copy, PartialEq, Eq, Staged, Trace)]
-#[repr(transparent)]
-pub struct Symbol<'gc>(Gc<'gc, Str>);
-
-impl stage::Comparable for Symbol<'_> {}
-
-/// The heap's table of symbols, which holds them weakly.
-#[derive(Staged)]
-pub(crate) struct Symbols {
-    table: RefCell<HashTable<RawObject>>,
-    single_bytes: [Cell<Option<RawObject>>; 256],
-    pub hasher: foldhash::fast::RandomState,
-}
-
-impl Default for Symbols {
-    fn default() -> Self {
-        Self {
-            // A language's library has a few hundred.
-            table: RefCell::new(HashTable::with_capacity(400)),
-            single_bytes: [const { Cell::new(None) }; 256],
-            hasher: Default::default(),
+/// Copies bytes. Most strings are so short that a call would cost more than the copy.
+///
+/// # Safety
+/// There must be room for them, apart from the source.
+#[inline(always)]
+unsafe fn copy_bytes(bytes: &[u8], to: *mut u8) {
+    /// Copies the first and the last `N` bytes, which may overlap.
+    #[inline(always)]
+    unsafe fn ends<const N: usize>(bytes: &[u8], to: *mut u8) {
+        for offset in [0, bytes.len() - N] {
+            // SAFETY: there are at least that many.
+            unsafe { to.add(offset).copy_from_nonoverlapping(bytes.as_ptr().add(offset), N) };
+        }
+    }
+    // SAFETY: the caller's contract.
+    unsafe {
+        match bytes.len() {
+            0 => {}
+            1..4 => [0, bytes.len() / 2, bytes.len() - 1]
+                .into_iter()
+                .for_each(|at| *to.add(at) = bytes[at]),
+            4..8 => ends::<4>(bytes, to),
+            8..16 => ends::<8>(bytes, to),
+            16..=32 => ends::<16>(bytes, to),
+            length => to.copy_from_nonoverlapping(bytes.as_ptr(), length),
         }
     }
 }
 
-impl Symbols {
-    pub fn trace(&self, tracer: &mut Tracer) {
-        if tracer.is_marking() {
-            self.single_bytes.iter().for_each(|symbol| symbol.get().trace(tracer));
+/// Writes some parts one after another, and gives their end.
+///
+/// # Safety
+/// As for `copy_bytes`.
+#[inline(always)]
+unsafe fn write_parts(mut to: *mut u8, parts: &[&[u8]]) -> *mut u8 {
+    for part in parts {
+        // SAFETY: the caller's contract.
+        unsafe {
+            copy_bytes(part, to);
+            to = to.add(part.len());
         }
     }
-
-    pub fn forget_dead(&self) {
-        self.table.borrow_mut().retain(|symbol| symbol.has(Header::MARKED));
-    }
-
-    fn hash(&self, bytes: &[u8]) -> u32 {
-        (self.hasher.hash_one(bytes) as u32).max(1)
-    }
+    to
 }
 
-/// Spreads a 32-bit hash over the 64 bits that a hash table looks at.
-#[inline]
-pub(crate) fn widen(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
+#[inline(always)]
+fn total_length(first: usize, parts: &[&[u8]]) -> Result<usize, OutOfMemory> {
+    let length = parts.iter().try_fold(first, |sum, part| sum.checked_add(part.len()));
+    length.filter(|&length| isize::try_from(length).is_ok()).ok_or(OutOfMemory)
 }
 
 impl Str {
     /// A string with these bytes.
     #[inline]
     pub fn new<'gc>(cx: Cx<'gc>, bytes: impl AsRef<[u8]>) -> Gc<'gc, Str> {
-        Self::join(cx, &[bytes.as_ref()], false).unwrap_or_else(|error| error.abort())
+        Self::copy_of(cx, bytes.as_ref()).unwrap_or_else(|error| error.abort())
+    }
+
+    /// As [`Str::new`], for as many bytes as the guest likes.
+    #[inline]
+    pub fn try_new<'gc>(cx: Cx<'gc>, bytes: &[u8]) -> Result<Gc<'gc, Str>, OutOfMemory> {
+        cx.has_room(bytes.len()).and_then(|()| Self::copy_of(cx, bytes))
+    }
+
+    fn copy_of<'gc>(cx: Cx<'gc>, bytes: &[u8]) -> Result<Gc<'gc, Str>, OutOfMemory> {
+        match *bytes {
+            [] => Ok(Symbol::empty(cx).as_str()),
+            [only] => Ok(Symbol::of_byte(cx, only).as_str()),
+            _ => Self::of_length(bytes.len()).fill(cx, bytes, &[]),
+        }
     }
 
     /// The parts, one after another.
     #[inline]
     pub fn concat<'gc>(cx: Cx<'gc>, parts: &[&[u8]]) -> Result<Gc<'gc, Str>, OutOfMemory> {
-        Self::join(cx, parts, true)
+        Symbol::empty(cx).as_str().append(cx, parts)
     }
 
-    #[inline]
-    fn join<'gc>(
+    /// The strings in a part of an array, with a separator between each two. `None` if that holds
+    /// anything else, or if they come to less than two bytes.
+    pub fn join<'gc>(
         cx: Cx<'gc>,
-        parts: &[&[u8]],
-        heeds_limit: bool,
-    ) -> Result<Gc<'gc, Str>, OutOfMemory> {
-        let length = parts.iter().try_fold(0usize, |sum, part| sum.checked_add(part.len()));
-        match length.filter(|&length| isize::try_from(length).is_ok()).ok_or(OutOfMemory)? {
-            0 => Ok(Symbol::new(cx, "").0),
-            1 => Ok(Symbol::of_byte(cx, parts.iter().copied().flatten().sum()).0),
-            length if heeds_limit && cx.has_room(length).is_err() => Err(OutOfMemory),
-            length => Self::allocate(cx, parts, length, false),
-        }
+        strings: Gc<'gc, Elements>,
+        indices: Range<usize>,
+        separator: &[u8],
+    ) -> Option<Result<Gc<'gc, Str>, OutOfMemory>> {
+        let string = |index| strings.at(index).cast::<Gc<Str>>();
+        let gaps = separator.len().checked_mul(indices.len().checked_sub(1)?)?;
+        let length =
+            indices.clone().try_fold(gaps, |sum, index| sum.checked_add(string(index)?.length))?;
+        let length =
+            Some(length).filter(|&length| length > 1 && isize::try_from(length).is_ok())?;
+        Some(cx.has_room(length).and_then(|()| Self::of_length(length).fill(cx, &[], &[])).inspect(
+            |joined| {
+                let mut end = joined.first_byte();
+                for (index, string) in indices.filter_map(string).enumerate() {
+                    let parts = [if index == 0 { &[] } else { separator }, string.bytes()];
+                    // SAFETY: the array has not changed, so these add up to the length.
+                    end = unsafe { write_parts(end, &parts) };
+                }
+            },
+        ))
     }
 
-    #[inline]
-    fn allocate<'gc>(
+    pub(crate) fn interned<'gc>(cx: Cx<'gc>, bytes: &[u8], hash: u32) -> Gc<'gc, Str> {
+        let this = Self { interned: true, hash: Cell::new(hash), ..Self::of_length(bytes.len()) };
+        this.fill(cx, bytes, &[]).unwrap_or_else(|error| error.abort())
+    }
+
+    #[inline(always)]
+    fn of_length(length: usize) -> Self {
+        Self { length, hash: Cell::new(0), interned: false, is_shared: false, appends: 0 }
+    }
+
+    /// Allocates it, and gives it some bytes and then some parts. They must fit, and the caller must
+    /// fill any rest that will be read.
+    #[inline(always)]
+    fn fill<'gc>(
+        self,
         cx: Cx<'gc>,
+        first: &[u8],
         parts: &[&[u8]],
-        length: usize,
-        interned: bool,
     ) -> Result<Gc<'gc, Str>, OutOfMemory> {
-        let (bytes, header) = (cell_bytes(size_of::<Str>() + length), Self::info().header());
-        // SAFETY: the object has room for the parts, whose lengths add up to `length`.
+        let (bytes, header) = (cell_bytes(size_of::<Str>() + self.length), Self::info().header());
+        // SAFETY: the object has room for the parts. Its last word is the padding, or else the
+        // string's own, which is written afterwards.
         unsafe {
-            let object = if interned {
+            let object = if self.interned {
                 cx.allocate_old(bytes, header)
             } else {
                 cx.try_allocate(bytes, header)
             }?;
-            object.pointer::<Str>().write(Str { length, hash: Cell::new(0), interned });
-            let mut end = tail_mut::<_, u8>(&mut *object.pointer::<Str>(), 0).as_mut_ptr();
-            for part in parts {
-                end.copy_from_nonoverlapping(part.as_ptr(), part.len());
-                end = end.add(part.len());
-            }
+            *object.pointer::<u64>().add(bytes / 8 - 2) = 0;
+            object.pointer::<Str>().write(self);
+            let start = object.pointer::<Str>().add(1).cast::<u8>();
+            copy_bytes(first, start);
+            write_parts(start.add(first.len()), parts);
             Ok(Gc::from_raw(object))
         }
     }
@@ -128,26 +181,80 @@ impl Str {
 
 impl<'gc> Gc<'gc, Str> {
     /// The contents.
-    #[inline]
+    #[inline(always)]
     pub fn bytes(self) -> &'gc [u8] {
-        // SAFETY: that many bytes follow the object.
+        // SAFETY: that many bytes follow the holder.
+        unsafe { std::slice::from_raw_parts(self.holder().first_byte(), self.length) }
+    }
+
+    #[inline(always)]
+    fn first_byte(self) -> *mut u8 {
+        self.raw().pointer::<Str>().wrapping_add(1).cast()
+    }
+
+    /// This string, and then some parts. Appending to each result in turn takes linear time.
+    #[inline(always)]
+    pub fn append(self, cx: Cx<'gc>, parts: &[&[u8]]) -> Result<Self, OutOfMemory> {
+        let length = total_length(self.length, parts)?;
+        if length == self.length {
+            return Ok(self);
+        } else if length == 1 {
+            return Ok(Symbol::of_byte(cx, parts.iter().copied().flatten().sum()).as_str());
+        }
+        let is_long = self.length >= MIN_SHARED_BYTES && length <= u32::MAX as usize / 2;
+        if is_long && (self.appends >= MIN_APPENDS || self.ends_buffer()) {
+            return self.append_in_buffer(cx, parts, length);
+        }
+        cx.has_room(length)?;
+        let appends = self.appends.saturating_add(1);
+        Str { appends, ..Str::of_length(length) }.fill(cx, self.bytes(), parts)
+    }
+
+    fn ends_buffer(self) -> bool {
+        self.is_shared && self.holder().hash.get() as usize == self.length
+    }
+
+    #[inline(never)]
+    fn append_in_buffer(
+        self,
+        cx: Cx<'gc>,
+        parts: &[&[u8]],
+        length: usize,
+    ) -> Result<Self, OutOfMemory> {
+        let mut buffer = self.holder();
+        if self.ends_buffer() && length <= buffer.length {
+            // SAFETY: there is room, which no string reaches into.
+            unsafe { write_parts(buffer.first_byte().add(self.length), parts) };
+        } else {
+            let roomy = if self.is_shared { 2 * length } else { length + length / 4 };
+            let capacity =
+                cx.has_room(roomy).map(|()| roomy).or(cx.has_room(length).map(|()| length))?;
+            buffer = Str::of_length(capacity).fill(cx, self.bytes(), parts)?;
+        }
+        buffer.hash.set(length as u32);
+        let shared = Str { is_shared: true, ..Str::of_length(length) };
+        // SAFETY: the tail is the buffer.
         unsafe {
-            std::slice::from_raw_parts(self.raw().pointer::<Str>().add(1).cast(), self.length)
+            let shared = Gc::with_tail(cx, shared, size_of::<Self>());
+            tail_initialize(shared, 0, buffer);
+            Ok(shared)
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn hash(self, cx: Cx<'gc>) -> u32 {
-        if self.hash.get() == 0 {
-            self.hash.set(cx.heap.symbols.hash(self.bytes()));
-        }
+        if self.hash.get() == 0 { self.compute_hash(cx) } else { self.hash.get() }
+    }
+
+    #[inline(never)]
+    fn compute_hash(self, cx: Cx<'gc>) -> u32 {
+        self.hash.set(cx.heap.symbols.hash(self.bytes()));
         self.hash.get()
     }
 
-    /// The symbol with the same contents, if there is one.
     #[inline]
-    pub fn find_symbol(self, cx: Cx<'gc>) -> Option<Symbol<'gc>> {
-        self.as_symbol().or_else(|| Symbol::find(cx, self.bytes(), self.hash(cx)))
+    pub(crate) fn stored_hash(self) -> u32 {
+        self.hash.get()
     }
 }
 
@@ -163,15 +270,24 @@ impl<'gc> Gc<'gc, Str> {
         self.length == 0
     }
 
-    /// The byte at a position.
-    pub fn byte(self, index: usize) -> Option<u8> {
-        // SAFETY: the index is checked.
-        if index < self.length { Some(unsafe { *tail::<Str, u8>(self, index) }) } else { None }
+    pub(crate) fn is_interned(self) -> bool {
+        self.interned
     }
 
-    /// This string, if it is a symbol.
-    pub fn as_symbol(self) -> Option<Symbol<'gc>> {
-        if self.interned { Some(Symbol(self)) } else { None }
+    /// The object that its bytes follow.
+    fn holder(self) -> Self {
+        // SAFETY: the tail of a shared string is its buffer.
+        if self.is_shared { unsafe { *tail::<Str, Self>(self, 0) } } else { self }
+    }
+
+    /// Its bytes, for staged code that reads many of them.
+    pub fn text(self) -> Text<'gc> {
+        Text { holder: self.holder(), length: self.length }
+    }
+
+    /// The byte at a position.
+    pub fn byte(self, index: usize) -> Option<u8> {
+        self.text().byte(index)
     }
 
     /// Whether two strings have the same bytes.
@@ -180,9 +296,17 @@ impl<'gc> Gc<'gc, Str> {
             return true;
         }
         // Every string shorter than two bytes is a symbol.
-        let could_be_equal =
-            other.length > 1 && self.length == other.length && !(self.interned && other.interned);
-        could_be_equal && self.same_bytes(other)
+        if other.length < 2 || self.interned && other.interned || self.length != other.length {
+            return false;
+        }
+        if other.length > WORDWISE_BYTES {
+            return self.same_bytes(other);
+        }
+        // SAFETY: such short strings are not shared, and are padded to these words.
+        unsafe {
+            *tail::<Str, u64>(self, 0) == *tail::<Str, u64>(other, 0)
+                && (other.length <= 8 || *tail::<Str, u64>(self, 1) == *tail::<Str, u64>(other, 1))
+        }
     }
 
     #[boundary(fold)]
@@ -191,86 +315,56 @@ impl<'gc> Gc<'gc, Str> {
     }
 }
 
-impl<'gc> Symbol<'gc> {
-    /// The symbol with these bytes.
-    pub fn new(cx: Cx<'gc>, bytes: impl AsRef<[u8]>) -> Self {
-        let (bytes, symbols) = (bytes.as_ref(), &cx.heap.symbols);
-        let hash = symbols.hash(bytes);
-        Self::find(cx, bytes, hash).unwrap_or_else(|| {
-            let string = Str::allocate(cx, &[bytes], bytes.len(), true)
-                .unwrap_or_else(|error| error.abort());
-            string.hash.set(hash);
-            let rehash = |&symbol: &RawObject| widen(Self::in_table(symbol).stored_hash());
-            symbols.table.borrow_mut().insert_unique(widen(hash), string.raw(), rehash);
-            Self(string)
-        })
-    }
-
-    fn in_table(symbol: RawObject) -> Self {
-        // SAFETY: the heap's tables hold only its live symbols.
-        Self(unsafe { Gc::from_raw(symbol) })
-    }
-
-    fn find(cx: Cx<'gc>, bytes: &[u8], hash: u32) -> Option<Self> {
-        let table = cx.heap.symbols.table.borrow();
-        table
-            .find(widen(hash), |&symbol| Self::in_table(symbol).bytes() == bytes)
-            .copied()
-            .map(Self::in_table)
-    }
-
-    /// The contents.
-    pub fn bytes(self) -> &'gc [u8] {
-        self.0.bytes()
-    }
-
-    #[inline]
-    pub(crate) fn stored_hash(self) -> u32 {
-        self.0.hash.get()
-    }
+/// The bytes of a string. Reading one is a single load.
+#[derive(Clone, Copy, Staged)]
+pub struct Text<'gc> {
+    holder: Gc<'gc, Str>,
+    length: usize,
 }
 
 #[staged]
-impl<'gc> Symbol<'gc> {
-    /// The symbol of one byte.
-    pub fn of_byte(cx: Cx<'gc>, byte: u8) -> Self {
-        match cx.heap.symbols.single_bytes[byte as usize].get() {
-            // SAFETY: the table holds this heap's symbols.
-            Some(symbol) => Symbol(unsafe { Gc::from_raw(symbol) }),
-            None => Self::intern_byte(cx, byte),
+impl<'gc> Text<'gc> {
+    /// The number of bytes.
+    pub fn len(self) -> usize {
+        self.length
+    }
+
+    /// Whether it has no bytes.
+    pub fn is_empty(self) -> bool {
+        self.length == 0
+    }
+
+    /// The byte at a position.
+    pub fn byte(self, index: usize) -> Option<u8> {
+        if index < self.length {
+            // SAFETY: the index is checked.
+            Some(unsafe { *tail::<Str, u8>(self.holder, index) })
+        } else {
+            None
         }
     }
+}
 
-    #[boundary(pure, cold)]
-    fn intern_byte(cx: Cx<'gc>, byte: u8) -> Self {
-        let symbol = Self::new(cx, [byte]);
-        cx.heap.symbols.single_bytes[usize::from(byte)].set(Some(symbol.0.raw()));
-        symbol
-    }
-
-    /// It, as a string.
-    pub fn as_str(self) -> Gc<'gc, Str> {
-        self.0
+impl<'gc> Text<'gc> {
+    /// All of them.
+    #[inline(always)]
+    pub fn bytes(self) -> &'gc [u8] {
+        // SAFETY: that many bytes follow the holder.
+        unsafe { std::slice::from_raw_parts(self.holder.first_byte(), self.length) }
     }
 }
 
-#[staged]
-impl<'gc> FromValue<'gc> for Symbol<'gc> {
-    fn from_value(value: Value<'gc>) -> Option<Self> {
-        value.cast::<Gc<'gc, Str>>()?.as_symbol()
-    }
-}
-
-#[staged]
-impl<'gc> IntoValue<'gc> for Symbol<'gc> {
-    fn into_value(self) -> Value<'gc> {
-        self.0.into_value()
-    }
-}
-
-// SAFETY: it is the size that `allocate` asks for.
+// SAFETY: it is the size that `fill` or `append_in_buffer` asks for.
 unsafe impl VariableSize for Str {
     fn tail_bytes(&self) -> usize {
-        self.length
+        if self.is_shared { size_of::<Gc<Str>>() } else { self.length }
+    }
+}
+
+// SAFETY: it traces the buffer, if there is one.
+unsafe impl Trace for Str {
+    fn trace(&mut self, tracer: &mut Tracer) {
+        // SAFETY: the tail of a shared string is its buffer.
+        unsafe { tail_mut::<_, Gc<Str>>(self, self.is_shared.into()) }.trace(tracer);
     }
 }

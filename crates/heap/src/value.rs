@@ -65,11 +65,31 @@ impl Tag {
     }
 }
 
+/// A tag, as a type with numbers to spare. So an `Option` or a `Result` of a value is no larger than
+/// the value, and travels in registers.
+#[derive(Clone, Copy)]
+#[repr(u64)]
+#[expect(dead_code, reason = "they are made from tags")]
+enum StoredTag {
+    Nil = Tag::NIL.0,
+    Bool = Tag::BOOL.0,
+    Int = Tag::INT.0,
+    Float = Tag::FLOAT.0,
+    String = Tag::STRING.0,
+    Object = Tag::OBJECT.0,
+    Function = Tag::FUNCTION.0,
+    Capture = Tag::CAPTURE.0,
+    Custom = Tag::CUSTOM.0,
+    NoValues = Tag::NO_VALUES.0,
+    Thrown = Tag::THROWN.0,
+    ManyValues = Tag::MANY_VALUES.0,
+}
+
 /// Any guest value.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Value<'gc> {
-    tag: Tag,
+    tag: StoredTag,
     pub(crate) payload: u64,
     brand: Brand<'gc>,
 }
@@ -100,7 +120,10 @@ impl<'gc> Value<'gc> {
     /// The absent value.
     pub const NIL: Self = Self::immediate(Tag::NIL, 0);
 
+    #[inline(always)]
     pub(crate) const fn immediate(tag: Tag, payload: u64) -> Self {
+        // SAFETY: every tag is one of its constants, each of which is a variant.
+        let tag = unsafe { std::mem::transmute::<Tag, StoredTag>(tag) };
         Self { tag, payload, brand: PhantomData }
     }
 
@@ -117,7 +140,7 @@ impl<'gc> Value<'gc> {
     #[doc(hidden)]
     #[inline(always)]
     pub fn to_words(self) -> [u64; 2] {
-        [self.tag.0, self.payload]
+        [self.tag as u64, self.payload]
     }
 
     /// The name of its type in Rust, if it is in the heap.
@@ -167,7 +190,7 @@ impl<'gc> Value<'gc> {
     /// What kind of value it is.
     #[primitive(|value| emit(Op::Tag, Type::Int, &value.nodes()).into())]
     pub fn tag(self) -> Tag {
-        self.tag
+        Tag(self.tag as u64)
     }
 
     #[primitive(|value| payload(Type::Int, value))]

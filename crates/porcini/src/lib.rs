@@ -16,10 +16,10 @@ pub use launcher::{Command, Launcher, LineEditor};
 /// The bound of a type that staged code can hold. `#[derive(Staged)]` implements it.
 pub use porcini_graph::stage::Stage;
 pub use porcini_heap::{
-    Assumption, Capture, Collection, Cx, ElementKind, Elements, Ephemeron, Field, Final, FromValue,
-    Gc, Heap, HeapType, IntoValue, Map, Object, OutOfMemory, Owned, Root, Shape, Slot,
-    SpecialNames, Statistics, Storable, Str, Symbol, Tag, Trace, Tracer, Transition, Value, Values,
-    View, Weak, Weakness, WeaknessRule, WritableSlot, is_constant,
+    Assumption, Capture, Collection, Cx, ElementKind, Elements, Entries, Ephemeron, Field, Final,
+    FromValue, Gc, Heap, HeapType, IntoValue, Map, Object, OutOfMemory, Owned, Root, Shape, Slot,
+    SpecialNames, Statistics, Storable, Str, Symbol, Tag, Text, Trace, Tracer, Transition, Value,
+    ValueSource, Values, View, Weak, Weakness, WeaknessRule, WritableSlot, is_constant,
 };
 pub use porcini_macros::{
     HeapType, Staged, Trace, boundary, export, instruction_set, intrinsic, library, operation,

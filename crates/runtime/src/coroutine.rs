@@ -7,13 +7,13 @@
 use std::cell::Cell;
 
 use porcini_heap::{Cx, Gc, IntoValue, Owned, Root, Trace, Tracer, Value, Values};
-use porcini_macros::{HeapType, Staged, Trace};
+use porcini_macros::{HeapType, Staged, Trace, staged};
 
 use crate::bytecode::Instruction;
 use crate::error::{Pending, rebrand};
 use crate::machine::Vm;
 use crate::machine::driver::Step;
-use crate::machine::frames::{Cursor, Marker, Slot};
+use crate::machine::frames::{Cursor, Marker, Slot, copy_slots, read_slot};
 use crate::machine::inspect::Span;
 use crate::machine::tier::SavedSegments;
 use crate::{EventKind, Function, Result, Runtime};
@@ -22,6 +22,8 @@ use crate::{EventKind, Function, Result, Runtime};
 #[derive(HeapType, Staged, Trace)]
 pub struct Coroutine<'gc> {
     status: Cell<Status>,
+    /// The same, as far as compiled code asks.
+    is_suspended: Cell<bool>,
     state: Owned<State<'gc>>,
 }
 
@@ -97,6 +99,22 @@ struct Closing {
     is_raising: bool,
 }
 
+/// Copies frames between the stack and the heap. A compiled coroutine has only a marker or two.
+///
+/// # Safety
+/// Both ranges must be valid, and apart.
+#[inline(always)]
+unsafe fn move_slots(from: Slot, to: Slot, count: usize) {
+    // SAFETY: the caller's contract.
+    unsafe {
+        if count <= 4 {
+            copy_slots(from, to, count)
+        } else {
+            to.copy_from_nonoverlapping(from, count)
+        }
+    }
+}
+
 impl Resumption {
     pub fn coroutine<'gc>(&self) -> Gc<'gc, Coroutine<'gc>> {
         // SAFETY: the marker holds its coroutine, and the collector keeps that up to date.
@@ -108,7 +126,21 @@ impl<'gc> Coroutine<'gc> {
     /// A coroutine that will call a function.
     pub fn new(cx: Cx<'gc>, body: Value<'gc>) -> Gc<'gc, Self> {
         let state = State { value: body, native: None, frames: SavedFrames::default() };
-        Gc::owning(cx, Self { status: Cell::new(Status::Suspended), state: Owned::new(state) })
+        Gc::owning(
+            cx,
+            Self {
+                status: Cell::new(Status::Suspended),
+                is_suspended: Cell::new(true),
+                state: Owned::new(state),
+            },
+        )
+    }
+
+    /// Gives the status that it had.
+    #[inline]
+    fn set_status(&self, status: Status) -> Status {
+        self.is_suspended.set(status == Status::Suspended);
+        self.status.replace(status)
     }
 
     /// What it is doing.
@@ -140,21 +172,86 @@ impl<'gc> Coroutine<'gc> {
         };
         // Compiled frames are walked on the native stack, so they visit it.
         let native_depth = vm.native_depth();
-        if compiled.as_ref().is_some_and(|saved| !saved.restore()) {
+        if compiled.as_mut().is_some_and(|saved| saved.restore().is_none()) {
             return None;
         }
         let bottom: Slot = slots.as_mut_ptr().cast();
         let top = Cursor { pc: *pc, frame: bottom.wrapping_add(*top) };
         let result = action(Span { top, bottom, skipped: 0, is_whole: false }, native);
         if let Some(saved) = compiled {
-            *saved = vm.compiler().save(native_depth);
+            saved.save(native_depth);
         }
         Some(result)
     }
 }
 
+#[staged]
+impl<'gc> Coroutine<'gc> {
+    /// Whether its status is [`Status::Suspended`].
+    pub fn is_suspended(&self) -> bool {
+        self.is_suspended.get()
+    }
+}
+
 impl Vm {
+    /// Makes an ordinary switch: a yield or its resumption, with no tool to tell. Gives the frame that
+    /// then goes on, and what it gets.
     #[inline(always)]
+    pub(crate) fn switch_at_once(
+        &self,
+        control: Control,
+        function: Gc<'static, Function<'static>>,
+        caller: Cursor,
+        arguments: &[Value<'static>],
+    ) -> Option<(Cursor, Value<'static>)> {
+        let pack = |values: &[Value<'static>]| match values {
+            // SAFETY: it is a value.
+            [only] => unsafe { read_slot(only) },
+            _ => Values::unrolled(self.cx(), values).into_value(),
+        };
+        match control {
+            _ if self.instruments.has_tools.get() => None,
+            Control::Yield if self.cx().can_yield() => {
+                let yielded = pack(arguments);
+                Some((self.suspend(caller, Status::Suspended, Value::NIL, Some(function)), yielded))
+            }
+            Control::Resume => {
+                let (first, rest) = arguments.split_first()?;
+                let coroutine = first.cast::<Gc<Coroutine>>().filter(|it| it.is_suspended())?;
+                let mut state = coroutine.borrow_mut(self.cx(), &coroutine.state);
+                let passed = state.value.is_nil().then(|| pack(rest))?;
+                Some((self.put_back(caller, coroutine, &mut state.frames, false)?, passed))
+            }
+            _ => None,
+        }
+    }
+
+    /// Moves a coroutine's frames to the stack, and gives the top one. `None` if it has none, or if
+    /// there is no room.
+    #[inline(always)]
+    fn put_back(
+        &self,
+        caller: Cursor,
+        coroutine: Gc<'static, Coroutine<'static>>,
+        frames: &mut SavedFrames,
+        is_closing: bool,
+    ) -> Option<Cursor> {
+        let ((top, pc), count) = (frames.top?, frames.slots.len());
+        if caller.window().wrapping_add(count) >= self.stack_limit.get() {
+            return None;
+        }
+        let native_depth = match &mut frames.compiled {
+            Some(saved) => saved.restore()?,
+            None => self.native_depth(),
+        };
+        let marker = self.activate(caller, coroutine, native_depth, is_closing);
+        // SAFETY: the room was just checked.
+        unsafe { move_slots(frames.slots.as_mut_ptr().cast(), marker.frame, count) };
+        frames.top = None;
+        Some(Cursor { pc, frame: marker.frame.wrapping_add(top) })
+    }
+
+    #[inline(never)]
     pub(crate) fn switch(
         &self,
         control: Control,
@@ -192,10 +289,10 @@ impl Vm {
         }
         let has_failed = coroutine.status() == Status::Failed;
         let mut state = coroutine.borrow_mut(cx, &coroutine.state);
-        let Some((top, pc)) = state.frames.top else {
+        if state.frames.top.is_none() {
             let body = std::mem::take(&mut state.value);
             if is_closing {
-                coroutine.status.set(Status::Finished);
+                coroutine.set_status(Status::Finished);
                 return Ok(Step::Deliver(caller, Values::NONE.into_value()));
             }
             // The function takes the place of the first argument, so the others are where it needs them.
@@ -211,21 +308,10 @@ impl Vm {
                 }
             }
             return Ok(Step::Call(marker, rest.len()));
-        };
-        let (passed, native_depth) = (Values::unrolled(cx, rest).into_value(), self.native_depth());
-        let SavedFrames { slots, compiled, .. } = &state.frames;
-        if caller.window().wrapping_add(slots.len()) >= self.stack_limit.get()
-            || compiled.as_ref().is_some_and(|saved| !saved.restore())
-        {
-            return Err(cx.fault("stack overflow"));
         }
-        let marker = self.activate(caller, coroutine, native_depth, is_closing);
-        // SAFETY: the room was just checked.
-        unsafe {
-            marker.frame.cast::<[u64; 2]>().copy_from_nonoverlapping(slots.as_ptr(), slots.len())
-        };
-        (state.frames.top, state.frames.compiled) = (None, None);
-        let top = Cursor { pc, frame: marker.frame.wrapping_add(top) };
+        let passed = Values::unrolled(cx, rest).into_value();
+        let top = self.put_back(caller, coroutine, &mut state.frames, is_closing);
+        let top = top.ok_or_else(|| cx.fault("stack overflow"))?;
         if is_closing {
             self.note_stops(top, -1);
             let error = std::mem::take(&mut state.value);
@@ -302,10 +388,12 @@ impl Vm {
         }
     }
 
+    #[inline]
     pub(crate) fn native_depth(&self) -> usize {
         self.compiler.as_ref().map_or(0, |compiler| compiler.stack_depth())
     }
 
+    #[inline(always)]
     fn activate(
         &self,
         caller: Cursor,
@@ -313,7 +401,7 @@ impl Vm {
         native_depth: usize,
         is_closing: bool,
     ) -> Cursor {
-        let has_failed = coroutine.status.replace(Status::Active) == Status::Failed;
+        let has_failed = coroutine.set_status(Status::Active) == Status::Failed;
         let marker = self.push_marker(caller, Marker::Coroutine, Some(coroutine.raw()));
         self.resumptions.borrow_mut().push(Resumption {
             marker,
@@ -330,6 +418,7 @@ impl Vm {
     }
 
     /// Moves the running coroutine's frames to the heap, and gives the frame that resumed it.
+    #[inline(always)]
     fn suspend(
         &self,
         top: Cursor,
@@ -339,24 +428,30 @@ impl Vm {
     ) -> Cursor {
         let resumption = self.resumptions.borrow_mut().pop().expect("a coroutine is running");
         let (coroutine, bottom) = (resumption.coroutine(), resumption.marker.frame);
-        coroutine.status.set(status);
+        coroutine.set_status(status);
         let mut state = coroutine.borrow_mut(self.cx(), &coroutine.state);
         state.value = rebrand(value);
         state.native = native.or(state.native);
         let frames = &mut state.frames;
-        let room = frames.slots.capacity();
-        frames.slots.clear();
         // SAFETY: the frames lie between the marker and the top frame's window.
         unsafe {
             let count = top.window().offset_from_unsigned(bottom);
-            frames.slots.reserve_exact(count);
-            frames.slots.extend_from_slice(std::slice::from_raw_parts(bottom.cast(), count));
+            if count > frames.slots.capacity() {
+                frames.slots = Vec::with_capacity(count);
+                self.cx().charge(count * size_of::<Value>());
+            }
+            move_slots(bottom, frames.slots.as_mut_ptr().cast(), count);
+            frames.slots.set_len(count);
             frames.top = Some((top.frame.offset_from_unsigned(bottom), top.pc));
         }
-        frames.compiled = (self.native_depth() != resumption.native_depth)
-            .then(|| self.compiler().save(resumption.native_depth));
-        if frames.slots.capacity() != room {
-            self.cx().charge(frames.owned_bytes());
+        match &mut frames.compiled {
+            Some(saved) => saved.save(resumption.native_depth),
+            None if self.native_depth() == resumption.native_depth => {}
+            absent => {
+                let saved = absent.insert(self.compiler().new_saved_segments());
+                saved.save(resumption.native_depth);
+                self.cx().charge(saved.bytes());
+            }
         }
         resumption.marker.caller()
     }
@@ -371,7 +466,7 @@ impl Vm {
     pub(crate) fn end_coroutine(&self) {
         let coroutine =
             self.resumptions.borrow_mut().pop().expect("a coroutine is running").coroutine();
-        coroutine.status.set(Status::Finished);
+        coroutine.set_status(Status::Finished);
         coroutine.borrow_mut(self.cx(), &coroutine.state).frames = SavedFrames::default();
     }
 

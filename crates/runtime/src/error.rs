@@ -155,6 +155,16 @@ pub trait Runtime<'gc>: Copy {
     ) -> Result<Gc<'gc, Function<'gc>>, SyntaxError>;
 }
 
+#[cold]
+fn refuse_allocation(cx: Cx<'_>) -> Thrown {
+    if cx.options().limits.memory.is_some() {
+        cx.heap().check_limit_soon();
+        return cx.abort(Limit::Memory);
+    }
+    cx.request_full_collection();
+    cx.throw(porcini_heap::Str::new(cx, "not enough memory"))
+}
+
 impl<'gc> Runtime<'gc> for Cx<'gc> {
     fn throw(self, value: impl IntoValue<'gc>) -> Thrown {
         Vm::of(self).fail(Pending::Raised(self.root(value)))
@@ -168,14 +178,7 @@ impl<'gc> Runtime<'gc> for Cx<'gc> {
 
     #[inline]
     fn check<T>(self, allocation: Result<T, OutOfMemory>) -> Result<T> {
-        allocation.map_err(|OutOfMemory| {
-            if self.options().limits.memory.is_some() {
-                self.heap().check_limit_soon();
-                return self.abort(Limit::Memory);
-            }
-            self.request_full_collection();
-            self.throw(porcini_heap::Str::new(self, "not enough memory"))
-        })
+        allocation.map_err(|OutOfMemory| refuse_allocation(self))
     }
 
     fn abort(self, reason: impl Any) -> Thrown {
@@ -198,7 +201,7 @@ impl<'gc> Runtime<'gc> for Cx<'gc> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn state<T: HeapType<'gc>>(self) -> Option<Gc<'gc, T>> {
         Vm::of(self).states.borrow().iter().find_map(|&state| rebrand(state).cast())
     }
@@ -215,6 +218,7 @@ impl<'gc> Runtime<'gc> for Cx<'gc> {
         Vm::of(self).resumptions.borrow().last().map(|resumption| resumption.coroutine())
     }
 
+    #[inline]
     fn can_yield(self) -> bool {
         let vm = Vm::of(self);
         vm.resumptions

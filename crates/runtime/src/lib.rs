@@ -59,6 +59,7 @@ pub mod internal {
     pub use crate::machine::calls::control;
     pub use crate::machine::dispatch::{generic, quickened};
     pub use crate::machine::frames::Cursor;
+    pub use crate::machine::segments::*;
     pub use crate::machine::tier::*;
     pub use crate::machine::{MAX_REGISTERS, Vm};
     pub use crate::operation::built_in::*;

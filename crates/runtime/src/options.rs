@@ -99,6 +99,8 @@ pub struct Counters {
     pub failed_compilations: Cell<u64>,
     /// Guest calls that were inlined in those.
     pub inlined_calls: Cell<u64>,
+    /// Call sites that were given a profile of their callee to themselves.
+    pub splits: Cell<u64>,
     /// Running loops that moved into compiled code.
     pub loop_entries: Cell<u64>,
     /// Times that a compiled frame moved to the interpreter.

@@ -26,6 +26,8 @@ pub struct Prototype<'gc> {
     pub(crate) first_instruction: Cell<*const Instruction>,
     /// The calls that are left before the driver takes a look.
     pub(crate) budget: Cell<i32>,
+    /// Whether the interpreter's calls go straight to `entry`.
+    pub(crate) is_entered_at_once: Cell<bool>,
     /// How often the interpreter has entered it.
     pub(crate) entries: Cell<u16>,
     pub(crate) parameters: u32,
@@ -87,6 +89,7 @@ impl<'gc> Prototype<'gc> {
             direct_entry_from: Cell::new(std::ptr::null()),
             first_instruction: Cell::new(std::ptr::null()),
             budget: Cell::new(vm.thresholds.calls),
+            is_entered_at_once: Cell::new(false),
             entries: Cell::new(0),
             parameters: parameters as u32,
             capture_count,
@@ -221,12 +224,6 @@ impl<'gc> Prototype<'gc> {
         }
     }
 
-    /// How often the interpreter has entered it, up to [`u16::MAX`].
-    #[doc(hidden)]
-    pub fn entries(&self) -> u16 {
-        self.entries.get()
-    }
-
     /// What a parameter holds when its argument is missing.
     #[inline]
     pub fn padding(&self) -> Value<'gc> {
@@ -321,7 +318,9 @@ unsafe impl HoldsWeakly for Prototype<'_> {
             return;
         }
         self.sites.get_mut().iter_mut().for_each(|site| site.forget_dead(tracer));
-        self.bytecode().inspect(|code| code.forget_dead_callees(tracer));
+        for profile in self.bytecode().into_iter().flat_map(Bytecode::profiles) {
+            profile.forget_dead_callees(tracer);
+        }
         if tracer.any_dead(&mut self.sole_closure) {
             self.sole_closure = Field::new(None);
         }

@@ -12,6 +12,7 @@ mod lower;
 mod meta;
 mod operations;
 mod origin;
+mod pattern;
 #[cfg(feature = "command")]
 pub mod standalone;
 mod state;

@@ -186,11 +186,14 @@ pub fn resolve<'gc>(
     key: Value<'gc>,
     event: Event,
 ) -> Result<Access<'gc>> {
+    let name = key.cast::<porcini::Symbol>();
     for step in 0..MAX_CHAIN {
-        let raw = receiver
-            .cast()
-            .filter(|_| !is_foreign(receiver))
-            .map(|table| (table, table::get(cx, table, key)));
+        let raw_get = |table| match name {
+            Some(name) => table::get_name(cx, table, name),
+            None => table::get(cx, table, key),
+        };
+        let raw =
+            receiver.cast().filter(|_| !is_foreign(receiver)).map(|table| (table, raw_get(table)));
         let handler = if raw.is_some_and(|(_, value)| !value.is_nil()) {
             None
         } else {

@@ -4,11 +4,13 @@ use std::any::Any;
 use std::cell::{Cell, RefCell};
 
 use porcini::{
-    Assumption, Coroutine, Cx, Field, Gc, HeapType, Object, Runtime, Staged, Symbol, Trace, Value,
+    Assumption, Coroutine, Cx, Field, Gc, HeapType, Map, Object, Runtime, Staged, Symbol, Trace,
+    Value,
 };
 
-use crate::library::{Generator, Streams};
+use crate::library::{Generator, RecentChunks, Streams};
 use crate::meta::{self, Event, TYPE_NAMES};
+use crate::pattern::PatternCache;
 use crate::table::Table;
 
 const STRING_METATABLE_REPLACED: &str = "the metatable of strings was replaced";
@@ -36,6 +38,13 @@ pub struct State<'gc> {
     /// What stands for the main thread. It is never resumed.
     pub(crate) main_thread: Gc<'gc, Coroutine<'gc>>,
     pub(crate) type_names: [Symbol<'gc>; TYPE_NAMES.len()],
+    /// The computed patterns, and the literal ones.
+    pub(crate) patterns: [Field<Option<Gc<'gc, PatternCache<'gc>>>>; 2],
+    pub(crate) recent_chunks: Field<Option<Gc<'gc, RecentChunks<'gc>>>>,
+    /// The shapes of what `debug.getinfo` gives.
+    pub(crate) info_shapes: Gc<'gc, Map<'gc>>,
+    /// Room in which strings are put together.
+    pub(crate) scratch: Cell<Vec<u8>>,
     #[trace(skip)]
     pub(crate) streams: Streams,
     #[trace(skip)]
@@ -70,6 +79,10 @@ impl<'gc> State<'gc> {
             type_names: TYPE_NAMES.map(|name| Symbol::new(cx, name)),
             streams: Streams::standard(cx.console()),
             generator: Generator::unpredictable(),
+            patterns: Default::default(),
+            recent_chunks: Field::default(),
+            info_shapes: Map::new(cx),
+            scratch: Cell::default(),
             shows_warnings: Cell::new(false),
             is_finalizing: Cell::new(false),
             events: Event::ALL.map(|event| Symbol::new(cx, event.name())),

@@ -6,7 +6,7 @@
 //! - Everything else is in the map, floats with an integer value as that integer.
 
 use porcini::{
-    Cx, Gc, IntoValue, Map, Object, Result, Runtime, Str, Symbol, Tag, Value, View, boundary,
+    Cx, Entries, Gc, IntoValue, Object, Result, Runtime, Str, Symbol, Tag, Value, View, boundary,
     staged,
 };
 
@@ -29,16 +29,17 @@ fn normalize(key: Value<'_>) -> Value<'_> {
     key.cast().and_then(exact_integer).map_or(key, Value::int)
 }
 
-#[inline]
+#[inline(always)]
 fn in_map<'gc>(cx: Cx<'gc>, table: Table<'gc>, key: Value<'gc>) -> Value<'gc> {
     let Some(map) = table.map() else { return Value::NIL };
     map.get(cx, key)
 }
 
-/// A string as the name of one of the table's properties might be.
+/// As [`get_name`], for any string.
+#[boundary(pure)]
 #[inline]
-fn as_name<'gc>(cx: Cx<'gc>, table: Table<'gc>, key: Gc<'gc, Str>) -> Option<Symbol<'gc>> {
-    if table.shape().is_empty() { None } else { key.find_symbol(cx) }
+pub fn get_text<'gc>(cx: Cx<'gc>, table: Table<'gc>, key: Gc<'gc, Str>) -> Value<'gc> {
+    table.property_by_text(cx, key).unwrap_or_else(|| in_map(cx, table, key.into_value()))
 }
 
 #[inline]
@@ -67,9 +68,7 @@ pub fn get<'gc>(cx: Cx<'gc>, table: Table<'gc>, key: Value<'gc>) -> Value<'gc> {
     let key = normalize(key);
     match key.view() {
         View::Int(key) => get_integer(cx, table, key),
-        View::String(text) if let Some(name) = as_name(cx, table, text) => {
-            get_name(cx, table, name)
-        }
+        View::String(text) => get_text(cx, table, text),
         View::Nil => Value::NIL,
         _ => in_map(cx, table, key),
     }
@@ -97,10 +96,10 @@ pub fn set<'gc>(cx: Cx<'gc>, table: Table<'gc>, key: Value<'gc>, value: Value<'g
         {
             set_name(cx, table, name, value)
         }
-        View::String(text)
-            if as_name(cx, table, text)
-                .is_some_and(|name| table.replace_property(cx, name, value)) => {}
-        _ => table.map_insert(cx, key, value),
+        View::String(text) if let Some(name) = table.property_name(cx, text) => {
+            table.replace_property(cx, name, value);
+        }
+        _ => cx.check(table.try_map_insert(cx, key, value))?,
     }
     Ok(())
 }
@@ -110,11 +109,26 @@ pub fn set_integer<'gc>(cx: Cx<'gc>, table: Table<'gc>, key: i64, value: Value<'
     if index < elements.capacity() {
         return cx.check(table.set_element(cx, index, value));
     }
-    let could_be_dense = |map: Gc<Map>| {
+    let could_be_dense = |map: Gc<Entries>| {
         map.is_full() && index / MIN_DENSITY <= elements.capacity() + map.integer_keys()
     };
-    let may_grow = index == elements.capacity() || table.map().is_some_and(could_be_dense);
-    let is_new = may_grow && !value.is_nil() && in_map(cx, table, Value::int(key)).is_nil();
+    if !value.is_nil() && (index == elements.capacity() || table.map().is_some_and(could_be_dense))
+    {
+        return set_beyond_array(cx, table, key, value);
+    }
+    cx.check(table.try_map_insert(cx, Value::int(key), value))
+}
+
+/// Stores a value under a key for which the array may have to grow.
+#[inline(never)]
+fn set_beyond_array<'gc>(
+    cx: Cx<'gc>,
+    table: Table<'gc>,
+    key: i64,
+    value: Value<'gc>,
+) -> Result<()> {
+    let (elements, index) = (table.elements(), index_of(key));
+    let is_new = in_map(cx, table, Value::int(key)).is_nil();
     if is_new && index == elements.capacity() {
         if is_dense(table) {
             cx.check(table.set_element(cx, index, value))?;
@@ -125,8 +139,7 @@ pub fn set_integer<'gc>(cx: Cx<'gc>, table: Table<'gc>, key: i64, value: Value<'
     } else if is_new && grow_over_map(cx, table)? {
         return set_integer(cx, table, key, value);
     }
-    table.map_insert(cx, Value::int(key), value);
-    Ok(())
+    cx.check(table.try_map_insert(cx, Value::int(key), value))
 }
 
 /// Stores values under the integers after `count`.
@@ -180,12 +193,13 @@ fn push_to_map<'gc>(cx: Cx<'gc>, table: Table<'gc>) {
 
 /// Moves into an array that has grown the keys that it now covers, from an index on.
 fn pull_from_map<'gc>(cx: Cx<'gc>, table: Table<'gc>, first: usize) -> Result<()> {
+    // Clearing entries never replaces the map.
     let Some(map) = table.map() else { return Ok(()) };
     for index in (first..table.elements().capacity()).take_while(|_| map.integer_keys() != 0) {
         let key = Value::int(index as i64 + 1);
         let value = map.get(cx, key);
         if !value.is_nil() {
-            map.insert(cx, key, Value::NIL);
+            table.map_insert(cx, key, Value::NIL);
             cx.check(table.set_element(cx, index, value))?;
         }
     }
@@ -251,6 +265,12 @@ fn bisect(mut present: i64, mut absent: i64, has: impl Fn(i64) -> bool) -> i64 {
 pub const PROPERTIES: i64 = 1 << 40;
 const MAP: i64 = 2 << 40;
 
+/// As [`entry_at`], for the positions in the map.
+#[staged]
+pub fn map_entry_at<'gc>(table: Table<'gc>, position: i64) -> Option<(Value<'gc>, Value<'gc>)> {
+    if position > MAP { table.map()?.entry_at(index_of(position - MAP)) } else { None }
+}
+
 /// The key and the value at a position. The value is nil if the position is empty.
 #[boundary(pure)]
 #[inline]
@@ -263,7 +283,7 @@ pub fn entry_at<'gc>(table: Table<'gc>, position: i64) -> Option<(Value<'gc>, Va
         PROPERTIES..MAP => table
             .property_at(index_of(position - PROPERTIES))
             .map(|(name, value)| (name.into_value(), value)),
-        MAP.. => table.map()?.entry_at(index_of(position - MAP)),
+        MAP.. => map_entry_at(table, position),
     }
 }
 
@@ -284,7 +304,7 @@ pub fn next_position<'gc>(table: Table<'gc>, mut position: i64) -> Option<i64> {
 /// Where a key is, even if its value has been cleared. Nil is before the first.
 pub fn position_of<'gc>(cx: Cx<'gc>, table: Table<'gc>, key: Value<'gc>) -> Option<i64> {
     let key = normalize(key);
-    let property = |text| table.shape().position(as_name(cx, table, text)?);
+    let property = |text| table.shape().position_of_text(cx, text);
     match key.view() {
         View::Nil => Some(0),
         View::Int(key) if index_of(key) < table.elements().capacity() => Some(key),

@@ -198,7 +198,11 @@ fn the_host_decides_when_to_collect() -> Result<()> {
     lua.exec("kept = {} for i = 1, 1e5 do kept[i] = {} end")?;
     assert!(!lua.collect_within(Duration::ZERO)?);
     let before = lua.exec("kept = nil").map(|()| lua.used_memory())?;
-    assert!(lua.collect_within(Duration::from_secs(60))? && lua.used_memory() < before / 4);
+    // The collection that is under way has already found the table alive.
+    for _ in 0..2 {
+        assert!(lua.collect_within(Duration::from_secs(60))?);
+    }
+    assert!(lua.used_memory() < before / 4);
     Ok(())
 }
 

@@ -26,6 +26,7 @@ local jobs = {
   table_concat = function() return #table.concat(words, " ") end,
   move = function() return #table.move(list, 1, #list, 1, {}) end,
   array = function() return fill({}, function(index) return index end) end,
+    hash_part = function() return fill({}, function(index) return -index end) end,
   mixed_array = function() local t = table.move(list, 1, COUNT, 1, {}); t[5] = "five"; return #t end,
   read = function()
     local file <close> = assert(io.tmpfile())

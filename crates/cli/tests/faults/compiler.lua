@@ -1,9 +1,11 @@
 -- Runs hot code while the compiler meets the fault that the argument names.
 local system = require "system"
 
--- New code at each call. It gets hot, meets a new type and loses a constant.
+-- New code at each call, as its text differs. It gets hot, meets a new type and loses a constant.
+local jobs = 0
 local function job()
-  local run = load [[
+  jobs = jobs + 1
+  local run = load([[
     local rules = setmetatable({}, {__index = {step = 1}})
     local function move(point, by) return {x = point.x + by * rules.step, y = point.y + 1} end
     local point, by = {x = 0, y = 0}, 2
@@ -11,7 +13,7 @@ local function job()
       if round == 10001 then by = 0.5 elseif round == 20001 then getmetatable(rules).__index.step = 4 end
       point = move(point, by)
     end
-    return point.x, point.y]]
+    return point.x, point.y -- ]] .. jobs)
   local x, y = run()
   assert(x == 45000 and y == 30000)
 end

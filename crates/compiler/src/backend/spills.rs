@@ -4,9 +4,7 @@
 //! defined. States read it there, so after the call it is reloaded only if real code needs it. A
 //! poll is rare, so it stores what has no home for itself, and reloads only references.
 
-use std::collections::BTreeSet;
-
-use porcini_graph::{ControlFlow, Graph, Node, Op, Type};
+use porcini_graph::{ControlFlow, Graph, Node, NodeSet, Op, Type};
 use rustc_hash::FxHashMap;
 
 #[derive(Default)]
@@ -29,24 +27,20 @@ pub fn may_move(ty: Type) -> bool {
 }
 
 /// Adds the nodes that take a register when this one is used. The others are made again at each use.
-fn add_use(graph: &Graph, node: Node, through_states: bool, set: &mut BTreeSet<Node>) {
+fn add_use(graph: &Graph, node: Node, through_states: bool, set: &mut NodeSet) {
     match graph[node].op {
         Op::Const(_) | Op::Scratch(_) | Op::Virtual { .. } => {}
         Op::State(..) | Op::Snapshot if !through_states => {}
         op if op.is_grouping() => {
             graph[node].inputs.iter().for_each(|&input| add_use(graph, input, through_states, set))
         }
-        _ => drop(set.insert(node)),
+        _ => set.insert(node),
     }
 }
 
 /// What is live just after each safepoint.
-fn live_after(
-    graph: &Graph,
-    flow: &ControlFlow,
-    through_states: bool,
-) -> FxHashMap<Node, BTreeSet<Node>> {
-    let add_use = |user: Option<Node>, node, set: &mut BTreeSet<Node>| {
+fn live_after(graph: &Graph, flow: &ControlFlow, through_states: bool) -> FxHashMap<Node, NodeSet> {
+    let add_use = |user: Option<Node>, node, set: &mut NodeSet| {
         // What comes after a call is reloaded there, so nothing before it needs a register for that.
         if !through_states
             && user.is_some_and(|user| {
@@ -84,25 +78,21 @@ impl Spills {
         }
         let live = live_after(graph, flow, true);
         for (&safepoint, live) in &live {
-            let mut kept = live.clone();
-            if graph[safepoint].op == Op::Poll {
-                kept.retain(|&node| may_move(graph[node].ty));
-            }
+            let is_call = graph[safepoint].op == Op::GuestCall;
+            let mut kept = NodeSet::default();
+            kept.extend(live.iter().copied().filter(|&node| is_call || may_move(graph[node].ty)));
             add_use(graph, graph[safepoint].inputs[0], true, &mut kept);
-            if graph[safepoint].op == Op::GuestCall {
+            if is_call {
                 kept.iter().for_each(|node| spills.has_home[node.index()] = true);
             }
-            spills.at.insert(
-                safepoint,
-                Safepoint { kept: kept.into_iter().collect(), reloaded: Vec::new() },
-            );
+            spills.at.insert(safepoint, Safepoint { kept: kept.to_vec(), reloaded: Vec::new() });
         }
         let has_calls = spills.has_home.contains(&true);
         let needed = if has_calls { live_after(graph, flow, false) } else { FxHashMap::default() };
         for (safepoint, plan) in &mut spills.at {
             let is_call = graph[*safepoint].op == Op::GuestCall;
             let is_needed =
-                |node: &Node| !spills.has_home[node.index()] || needed[safepoint].contains(node);
+                |node: &Node| !spills.has_home[node.index()] || needed[safepoint].has(*node);
             plan.reloaded = live[safepoint]
                 .iter()
                 .copied()

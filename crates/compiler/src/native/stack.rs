@@ -39,8 +39,9 @@ pub struct NativeFrame {
 }
 
 /// Segments that have been taken off the stack.
+#[derive(Default)]
 pub struct SavedStack {
-    words: Box<[usize]>,
+    words: Vec<usize>,
     /// Where the first word was.
     top: usize,
 }
@@ -122,6 +123,7 @@ impl NativeStack {
     }
 
     /// Pops the segment that has just departed if it has no frame left, and says whether it did.
+    #[inline]
     pub fn pop_if_empty(&self) -> bool {
         // SAFETY: a segment has just departed.
         let base = unsafe { links(self.top(), 0, |_, _| ControlFlow::Break(())) }.continue_value();
@@ -149,16 +151,19 @@ impl NativeStack {
     }
 
     /// Takes off the segments above a depth.
-    pub fn save(&self, depth: usize) -> SavedStack {
+    #[inline]
+    pub fn save(&self, depth: usize, saved: &mut SavedStack) {
         let (top, bytes) = (self.top(), self.depth() - depth);
         self.switch.native_top.set(top + bytes);
         // SAFETY: that much of the stack is in use.
         let words = unsafe { std::slice::from_raw_parts(top as *const usize, bytes / 8) };
-        SavedStack { words: words.into(), top }
+        saved.words.extend_from_slice(words);
+        saved.top = top;
     }
 
     /// Puts segments back, unless there is no room.
-    pub fn restore(&self, saved: &SavedStack) -> bool {
+    #[inline]
+    pub fn restore(&self, saved: &mut SavedStack) -> bool {
         let end = self.top();
         let Some(top) =
             end.checked_sub(saved.bytes()).filter(|&top| top > self.floor() - RESERVE_BYTES / 2)
@@ -168,18 +173,26 @@ impl NativeStack {
         // SAFETY: there is room, and the copy is a run of waiting segments.
         unsafe {
             (top as *mut usize).copy_from_nonoverlapping(saved.words.as_ptr(), saved.words.len());
-            all_links(top, end, top.wrapping_sub(saved.top), |link, frame| {
-                *link = frame.frame_pointer
-            });
+            if top != saved.top {
+                all_links(top, end, top.wrapping_sub(saved.top), |link, frame| {
+                    *link = frame.frame_pointer
+                });
+            }
         }
+        saved.words.clear();
         self.switch.native_top.set(top);
         true
     }
 }
 
 impl SavedStack {
-    pub fn bytes(&self) -> usize {
+    fn bytes(&self) -> usize {
         size_of_val(&*self.words)
+    }
+
+    /// The memory that it holds.
+    pub fn footprint(&self) -> usize {
+        self.words.capacity() * size_of::<usize>()
     }
 
     pub fn for_each_frame(&mut self, mut visit: impl FnMut(NativeFrame)) {

@@ -8,8 +8,11 @@
 //! switch, switch | return address, 0 | first frame | ... | return address, rbp | saved registers
 //! ^ base           ^ a saved frame pointer of zero ends the segment              top ^
 //! ```
+//!
+//! The host's side of a switch is a jump, not a call or a return. So the processor's record of return
+//! addresses holds only those of compiled code, and still predicts them when that is resumed.
 
-use std::arch::naked_asm;
+use std::arch::{asm, naked_asm};
 use std::cell::Cell;
 use std::mem::offset_of;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -22,7 +25,7 @@ use porcini_runtime::internal::Vm;
 use super::arguments::{REGISTER_ARGUMENTS, gather, scatter, spill};
 use super::stack::STACK_ALIGNMENT;
 
-/// What `enter` puts above a segment's first return address.
+/// What `call` puts above a segment's first return address.
 pub const BASE_BYTES: usize = 16;
 /// What `depart` puts below the last frame pointer.
 pub const SAVED_BYTES: usize = 48;
@@ -36,6 +39,8 @@ pub enum Reason {
     /// The function, or null for a callee in the transfer area; and the number of arguments.
     Call,
     Poll,
+    /// An error has been raised.
+    Throw,
     /// The code, and the number of its exit.
     Exit,
     /// A boxed [`Panic`], or null for a trap.
@@ -49,9 +54,9 @@ pub struct Switch {
     host_top: Cell<usize>,
     /// The native stack pointer, while the host's stack is running.
     pub native_top: Cell<usize>,
-    pub message: Cell<[u64; 2]>,
+    pub message: [Cell<u64>; 2],
     /// Those of a call's arguments, when it departs.
-    pub payloads: Cell<[u64; REGISTER_ARGUMENTS]>,
+    pub payloads: [Cell<u64>; REGISTER_ARGUMENTS],
     pub vm: Cell<*const Vm>,
     /// Under stress, how many more instructions compiled code runs before it exits.
     pub countdown: Volatile<u32>,
@@ -74,6 +79,27 @@ macro_rules! find_switch {
     () => {
         "mov rax, rsp; or rax, {last}; mov rax, [rax - 7]"
     };
+}
+
+/// Runs `$body` on the native stack, with the switch in `rdi`, and gives the reason that `to_host` has.
+macro_rules! on_native_stack {
+    ($switch:expr, $($body:expr),*; $($operands:tt)*) => {{
+        let reason: u32;
+        asm!(
+            "push rbp; push rbx; lea r11, [rip + 2f]; push r11",
+            "mov [rdi + {host}], rsp; mov rsp, [rdi + {native}]",
+            $($body,)*
+            "2: pop rbx; pop rbp",
+            host = const offset_of!(Self, host_top),
+            native = const offset_of!(Self, native_top),
+            $($operands)*
+            in("rdi") $switch,
+            lateout("ecx") reason,
+            lateout("r12") _, lateout("r13") _, lateout("r14") _, lateout("r15") _,
+            clobber_abi("sysv64"),
+        );
+        std::mem::transmute::<u32, Reason>(reason)
+    }};
 }
 
 /// Keeps the payloads of a call, and turns its other two words into the arguments of a method.
@@ -123,49 +149,46 @@ impl Switch {
         // SAFETY: the caller's contract.
         unsafe {
             let (count, payloads) = gather(transfer, count);
-            self.payloads.set(payloads);
-            self.enter(function.raw().address(), count, entry)
+            let [first, second, third, fourth] = payloads;
+            on_native_stack!(
+                self,
+                "push rdi; push rdi; xor ebp, ebp; mov rdi, rax",
+                "call r10",
+                "pop rdi; pop rdi",
+                "mov rsi, rax; mov rdx, rcx; mov ecx, {reason}",
+                "jmp {to_host}";
+                reason = const Reason::Return as u32,
+                to_host = sym Self::to_host,
+                in("r10") entry, in("rax") function.raw().address(), in("rsi") count,
+                in("rdx") first, in("rcx") second, in("r8") third, in("r9") fourth,
+            )
         }
-    }
-
-    #[unsafe(naked)]
-    unsafe extern "sysv64" fn enter(&self, function: usize, count: u64, entry: usize) -> Reason {
-        naked_asm!(
-            save!(),
-            "mov [rdi + {host}], rsp; mov rsp, [rdi + {native}]",
-            "push rdi; push rdi; xor ebp, ebp",
-            "mov rax, rdi; mov r10, rcx; mov rdi, rsi; mov rsi, rdx",
-            "mov rdx, [rax + {payloads}]; mov rcx, [rax + {payloads} + 8]",
-            "mov r8, [rax + {payloads} + 16]; mov r9, [rax + {payloads} + 24]",
-            "call r10",
-            "pop rdi; pop rdi",
-            "mov rsi, rax; mov rdx, rcx; mov ecx, {reason}",
-            "jmp {to_host}",
-            host = const offset_of!(Self, host_top),
-            native = const offset_of!(Self, native_top),
-            payloads = const offset_of!(Self, payloads),
-            reason = const Reason::Return as u32,
-            to_host = sym Self::to_host,
-        )
     }
 
     /// Makes the call in which the top segment departed return this value.
     ///
     /// # Safety
     /// There must be such a segment.
-    #[unsafe(naked)]
-    pub unsafe extern "sysv64" fn resume(&self, tag: u64, payload: u64) -> Reason {
-        naked_asm!(
-            save!(),
-            "mov [rdi + {host}], rsp; mov rsp, [rdi + {native}]",
-            restore!(),
-            "mov rax, rsi; mov rcx, rdx; ret",
-            host = const offset_of!(Self, host_top),
-            native = const offset_of!(Self, native_top),
-        )
+    #[inline(always)]
+    pub unsafe fn resume(&self, [tag, payload]: [u64; 2]) -> Reason {
+        // SAFETY: the caller's contract.
+        unsafe { on_native_stack!(self, restore!(), "ret"; in("rax") tag, in("rcx") payload,) }
     }
 
-    /// Leaves the running segment as it is, and returns from the last `enter` or `resume`.
+    /// The same for another segment than the one that departed last, where a return would be
+    /// mispredicted.
+    ///
+    /// # Safety
+    /// There must be one, and it must have departed in a guest call.
+    #[inline(always)]
+    pub unsafe fn resume_other(&self, [tag, payload]: [u64; 2]) -> Reason {
+        // SAFETY: the caller's contract. A guest call does not preserve `r11`.
+        unsafe {
+            on_native_stack!(self, restore!(), "pop r11; jmp r11"; in("rax") tag, in("rcx") payload,)
+        }
+    }
+
+    /// Leaves the running segment as it is, and ends the last `call` or `resume`.
     #[unsafe(naked)]
     unsafe extern "sysv64" fn depart(&self, first: u64, second: u64, reason: Reason) {
         naked_asm!(save!(), "jmp {to_host}", to_host = sym Self::to_host)
@@ -176,8 +199,7 @@ impl Switch {
         naked_asm!(
             "mov [rdi + {message}], rsi; mov [rdi + {message} + 8], rdx",
             "mov [rdi + {native}], rsp; mov rsp, [rdi + {host}]",
-            restore!(),
-            "mov eax, ecx; ret",
+                        "pop rax; jmp rax",
             host = const offset_of!(Self, host_top),
             native = const offset_of!(Self, native_top),
             message = const offset_of!(Self, message),
@@ -187,6 +209,17 @@ impl Switch {
     #[unsafe(naked)]
     unsafe extern "sysv64" fn depart_for<const REASON: u32>() {
         naked_asm!("mov ecx, {reason}; jmp {depart}", reason = const REASON, depart = sym Self::depart)
+    }
+
+    #[unsafe(naked)]
+    unsafe extern "sysv64" fn depart_for_throw() {
+        naked_asm!(
+            as_method!(),
+            "jmp {depart}",
+            last = const STACK_ALIGNMENT - 1,
+            payloads = const offset_of!(Self, payloads),
+            depart = sym Self::depart_for::<{ Reason::Throw as u32 }>,
+        )
     }
 
     #[unsafe(naked)]
@@ -277,6 +310,8 @@ pub struct Stubs {
     pub interpret: usize,
     /// The entry point of a leaf function.
     pub leaf: usize,
+    /// Called as a function is, after an error has been raised. It gives that error.
+    pub throw: usize,
     pub exit: usize,
     pub panic: usize,
     pub poll: usize,
@@ -289,6 +324,7 @@ impl Stubs {
         Self {
             interpret: address(Switch::driver_entry),
             leaf: address(Switch::leaf_entry),
+            throw: address(Switch::depart_for_throw),
             exit: address(Switch::depart_for::<{ Reason::Exit as u32 }>),
             panic: address(Switch::depart_for::<{ Reason::Panic as u32 }>),
             poll: address(Switch::poll),

@@ -7,7 +7,8 @@ use porcini_runtime::Prototype;
 use porcini_runtime::internal::{Decoded, Operand};
 
 use super::flow::{Activation, Returns, assign};
-use super::{Evaluator, PrototypeRef, Result, bytecode, sequences};
+use super::inlining::profile_of_callee;
+use super::{Evaluator, PrototypeRef, Result, sequences};
 use crate::native::{REGISTER_ARGUMENTS, Stubs};
 
 /// The longest list that is taken apart into separate arguments.
@@ -38,8 +39,7 @@ impl Evaluator<'_> {
         let Decoded::Call { parts, spreads, is_tail, result, keeps_all } = call else {
             unreachable!()
         };
-        let code = bytecode(frame.prototype);
-        let instruction = &code.instructions()[index];
+        let instruction = frame.instruction(index);
         let in_place = parts.iter().filter(
             |part| matches!(part, Operand::Register(register) if *register >= instruction.window()),
         );
@@ -59,11 +59,10 @@ impl Evaluator<'_> {
             handled.arguments.insert(0, callee);
             let origin = self.origin;
             self.profiled_call(frame, handled, registers.clone(), result)?;
-            self.assembler
-                .merge(others.into_iter().map(|path| Edge { path, values: Values::new() }));
+            self.join(others);
             self.origin = origin;
             self.assembler.set_origin(origin);
-        } else if code.sole_callee(index).is_err_and(|has_run| has_run) {
+        } else if frame.profile.sole_callee(index).is_err_and(|has_run| has_run) {
             let other = self.require(sequences::is_function::twin, &[callee])?;
             self.exit(other, ExitReason::Callee, &[state]);
         }
@@ -82,8 +81,7 @@ impl Evaluator<'_> {
             return Ok(());
         }
         let Call { index, before: state, callee, .. } = call;
-        let code = bytecode(frame.prototype);
-        match code.sole_callee(index) {
+        match frame.profile.sole_callee(index) {
             Err(false) => self.exit_here(ExitReason::Unreached, &[state]),
             // What this code knows about the callee is better than what the site has seen.
             Ok(prototype) if self.known_prototype(callee)?.is_none() => {
@@ -92,7 +90,7 @@ impl Evaluator<'_> {
             _ => {}
         }
         if let Some(list) = call.rest {
-            if !code.instructions()[index].has_spread_many() {
+            if !frame.instruction(index).has_spread_many() {
                 let other = self.require(sequences::is_single::twin, &[list])?;
                 self.exit(other, ExitReason::Callee, &[state]);
                 call.arguments.extend(call.rest.take());
@@ -159,32 +157,35 @@ impl Evaluator<'_> {
         }
         let awaiting = self.state(frame, Moment::Awaiting, call.index, &registers);
         let wants_one = !call.keeps_all;
-        let expects_one = wants_one
-            && !bytecode(frame.prototype).instructions()[call.index].has_adjusted_results();
+        let expects_one = wants_one && !frame.instruction(call.index).has_adjusted_results();
         let frequency = self.frequency(frame, call.index);
-        let target = self.known_prototype(call.callee)?.filter(|&target| {
-            call.rest.is_none() && self.should_inline(target, frequency, registers.len())
-        });
+        let target = self.known_prototype(call.callee)?.filter(|_| call.rest.is_none());
+        let target =
+            target.and_then(|it| Some((it, profile_of_callee(frame.profile, call.index, it)?)));
+        let target =
+            target.filter(|&target| self.should_inline(target, frequency, registers.len()));
         let returns = match target.zip(self.known_function(call.callee)) {
-            Some((target, function)) if call.is_tail && !target.is_builtin() => {
-                let is_tail_called = self.value(Value::int(1));
-                let returns = self.inline_call(
-                    Activation::new(target, function, is_tail_called, frame.caller, frequency),
-                    &call.arguments,
-                    0,
-                )?;
-                frame.returns.edges.extend(returns.edges);
-                frame.returns.may_be_list |= returns.may_be_list;
-                return Ok(());
-            }
-            Some((target, function)) => {
-                let is_tail_called = self.value(Value::int(0));
-                let callee =
-                    Activation::new(target, function, is_tail_called, Some(awaiting), frequency);
+            Some(((target, profile), function)) => {
+                let replaces_frame = call.is_tail && !target.is_builtin();
+                let is_tail_called = self.value(Value::int(replaces_frame.into()));
+                let mut callee = Activation::new(target, profile.split, function, is_tail_called);
+                callee.frequency = frequency;
+                if replaces_frame {
+                    (callee.caller, callee.caller_expects_errors) =
+                        (frame.caller, frame.caller_expects_errors);
+                    let returns = self.inline_call(callee, &call.arguments, 0)?;
+                    frame.returns.edges.extend(returns.edges);
+                    frame.returns.unwinding.extend(returns.unwinding);
+                    frame.returns.may_be_list |= returns.may_be_list;
+                    return Ok(());
+                }
+                callee.caller = Some(awaiting);
+                callee.caller_expects_errors = frame.instruction(call.index).has_thrown();
                 self.inline_call(callee, &call.arguments, registers.len())?
             }
             None => self.call_entry(frame, &call, awaiting, expects_one)?,
         };
+        self.unwind(frame, call.index, &registers, returns.unwinding)?;
         if !wants_one || !returns.may_be_list {
             for edge in returns.edges {
                 let value = self.assembler.merge([edge])[0];
@@ -254,9 +255,11 @@ impl Evaluator<'_> {
             match frame.caller {
                 None => self.assembler.end(End::TailCall, &inputs([entry, function, count])),
                 Some(caller) => {
-                    let results =
-                        self.guest_call(caller, inputs([entry, function, count]), false)?;
-                    frame.returns.edges.extend(self.assembler.leave_with(&[results]));
+                    let (inputs, expects_errors) =
+                        (inputs([entry, function, count]), frame.caller_expects_errors);
+                    let returns = self.guest_call(caller, inputs, false, expects_errors)?;
+                    frame.returns.edges.extend(returns.edges);
+                    frame.returns.unwinding.extend(returns.unwinding);
                     frame.returns.may_be_list = true;
                 }
             }
@@ -274,11 +277,8 @@ impl Evaluator<'_> {
         let [entry, function] = self.assembler.merge(targets)[..] else {
             return Ok(Returns::default());
         };
-        let results = self.guest_call(awaiting, inputs([entry, function, count]), expects_one)?;
-        Ok(Returns {
-            edges: self.assembler.leave_with(&[results]).into_iter().collect(),
-            may_be_list: !expects_one,
-        })
+        let expects_errors = frame.instruction(call.index).has_thrown();
+        self.guest_call(awaiting, inputs([entry, function, count]), expects_one, expects_errors)
     }
 
     /// Gives the number of arguments and those that go in registers, and puts the others in the
@@ -304,8 +304,8 @@ impl Evaluator<'_> {
             return Ok((leading, in_registers));
         };
         let (passed, too_many) = self.assembler.branch(fits);
-        self.assembler.enter(too_many);
-        self.throw(awaiting);
+        let thrown = self.thrown();
+        self.exit(too_many, ExitReason::Interrupt, &[awaiting, thrown]);
         self.assembler.enter(passed);
         for (index, argument) in in_registers.iter_mut().enumerate().skip(call.arguments.len()) {
             let position = self.assembler.int((index - call.arguments.len()) as u64);
@@ -315,7 +315,13 @@ impl Evaluator<'_> {
     }
 
     /// The call itself. One test of the result covers errors and, if wanted, lists.
-    fn guest_call(&mut self, waiting: Node, mut inputs: Values, expects_one: bool) -> Result<Node> {
+    fn guest_call(
+        &mut self,
+        waiting: Node,
+        mut inputs: Values,
+        expects_one: bool,
+        expects_errors: bool,
+    ) -> Result<Returns> {
         inputs.insert(0, waiting);
         let results = self.assembler.emit(Op::GuestCall, Type::Value, &inputs);
         let mut unexpected = if expects_one {
@@ -325,7 +331,16 @@ impl Evaluator<'_> {
         };
         unexpected.extend(self.require_valid());
         self.assembler.take_boundary_effects();
-        self.exit(unexpected, ExitReason::Result, &[waiting, results]);
-        Ok(results)
+        let edges = self.assembler.leave_with(&[results]).into_iter().collect();
+        self.join(unexpected);
+        let failed = if expects_errors {
+            self.require(sequences::has_succeeded::twin, &[results])?
+        } else {
+            Vec::new()
+        };
+        self.exit_here(ExitReason::Result, &[waiting, results]);
+        self.join(failed);
+        let unwinding = self.start_unwinding(waiting, expects_errors)?.into_iter().collect();
+        Ok(Returns { edges, may_be_list: !expects_one, unwinding })
     }
 }

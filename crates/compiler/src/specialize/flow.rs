@@ -9,17 +9,22 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use porcini_graph::{Block, Clobbers, Edge, End, ExitReason, Node, Op, Type, Values};
+use porcini_graph::{Block, Clobbers, Edge, ExitReason, Node, Op, Path, Type, Values};
 use porcini_heap::{Poll, Tag};
 use porcini_runtime::Prototype;
-use porcini_runtime::internal::{Decoded, Effect, Operand, Start};
+use porcini_runtime::internal::{Decoded, Effect, Instruction, Operand, Profile, Start};
 
 use super::loops::{self, Loop};
 use super::{Evaluator, PrototypeRef, Result, bytecode, sequences};
 
+/// More paths that bring a list of values are merged after all.
+const MAX_LISTS_APART: usize = 6;
+
 /// One evaluation of a function's bytecode.
 pub(super) struct Activation {
     pub prototype: PrototypeRef,
+    /// The split of it that is evaluated.
+    pub profile: Profile<'static, 'static>,
     pub function: Node,
     /// One or zero, as a value.
     pub is_tail_called: Node,
@@ -27,6 +32,8 @@ pub(super) struct Activation {
     pub probed: Option<usize>,
     /// The state of the frame that waits for this one, if that is part of the same code.
     pub caller: Option<Node>,
+    /// Whether an error has reached that frame from its call.
+    pub caller_expects_errors: bool,
     /// How often it runs for each time that the code is entered.
     pub frequency: f64,
     pub returns: Returns,
@@ -41,6 +48,8 @@ pub(super) struct Returns {
     pub edges: Vec<Edge>,
     /// Whether any result may be other than one value.
     pub may_be_list: bool,
+    /// Those that leave with the pending error.
+    pub unwinding: Vec<Path>,
 }
 
 struct OpenLoop {
@@ -53,24 +62,31 @@ struct OpenLoop {
 }
 
 impl Activation {
+    /// One that is no part of another's code, and runs once.
     pub fn new(
         prototype: PrototypeRef,
+        split: usize,
         function: Node,
         is_tail_called: Node,
-        caller: Option<Node>,
-        frequency: f64,
     ) -> Self {
         Self {
             prototype,
+            profile: bytecode(prototype).profile(split),
             function,
             is_tail_called,
             probed: None,
-            caller,
-            frequency,
+            caller: None,
+            caller_expects_errors: false,
+            frequency: 1.0,
             returns: Returns::default(),
             waiting: BTreeMap::new(),
             open_loops: Vec::new(),
         }
+    }
+
+    /// An instruction, with what it has seen.
+    pub fn instruction(&self, index: usize) -> &'static Instruction {
+        &self.profile.instructions[index]
     }
 
     fn first_waiting(&self, range: RangeInclusive<usize>) -> Option<usize> {
@@ -103,9 +119,32 @@ impl Evaluator<'_> {
         self.inlining.push(frame.prototype);
         self.code.evaluated.borrow_mut().push(frame.prototype);
         self.go_to(&mut frame, start, registers);
-        self.run_range(&mut frame, &loops::find(code), 0..=code.instructions().len())?;
+        let loops = loops::find(code);
+        match self.code.start {
+            Start::Loop(_) if self.inlining.len() == 1 => {
+                self.run_only_loop(&mut frame, &loops, start)?
+            }
+            _ => self.run_range(&mut frame, &loops, 0..=code.instructions().len())?,
+        }
         self.inlining.pop();
         Ok(frame.returns)
+    }
+
+    /// Evaluates the loop with a top, and exits where it ends. Going on into a loop around it would
+    /// take another copy of it for each level; that loop gets code of its own if it is hot.
+    fn run_only_loop(&mut self, frame: &mut Activation, loops: &[Loop], top: usize) -> Result {
+        let (earlier, own) = loops.split_at(loops.partition_point(|other| other.top < top));
+        let last = own[0].last;
+        self.code
+            .outer_loop
+            .set(earlier.iter().rfind(|outer| outer.last > last).map(|outer| outer.last));
+        self.run_range(frame, own, top..=last)?;
+        for (index, edges) in std::mem::take(&mut frame.waiting) {
+            let registers = self.merge_registers(edges);
+            let state = self.begin_instruction(frame, index, &registers)?;
+            self.exit_here(ExitReason::LoopEnd, &[state]);
+        }
+        Ok(())
     }
 
     /// Parks the current path at an instruction that lies ahead.
@@ -117,13 +156,20 @@ impl Evaluator<'_> {
 
     /// The paths at an instruction, in the groups that evaluate it together. A test of one register
     /// is repeated for each tag or boolean that they are known to bring, so that it can fold. A call
-    /// is repeated for each known function, so that it can be inlined.
+    /// is repeated for each known function, so that it can be inlined. What reads a list of values is
+    /// repeated for each new one, so that this need not be allocated.
     fn take_groups(&self, frame: &mut Activation, index: usize) -> Vec<Vec<Edge>> {
         let edges = frame.waiting.remove(&index).unwrap_or_default();
         if edges.len() < 2 {
             return vec![edges];
         }
-        let (register, distinguished) = match bytecode(frame.prototype).decode(index) {
+        let graph = self.assembler.graph();
+        let has_list = |register: usize| {
+            edges.iter().any(|edge| {
+                graph.constant_tag(edge.values[register]) == Some(Tag::MANY_VALUES.bits())
+            })
+        };
+        let (register, distinguished) = match frame.profile.code.decode(index) {
             Decoded::Operation { fixed, effect: Effect::Branch { .. }, .. }
                 if let [Operand::Register(tested)] = fixed[..] =>
             {
@@ -132,15 +178,24 @@ impl Evaluator<'_> {
             Decoded::Call { parts, .. } if let Operand::Register(callee) = parts[0] => {
                 (callee, Tag::FUNCTION)
             }
-            _ => return vec![edges],
+            decoded => match decoded.operands().first() {
+                Some(&Operand::Register(read))
+                    if has_list(read) && edges.len() <= MAX_LISTS_APART =>
+                {
+                    (read, Tag::MANY_VALUES)
+                }
+                _ => return vec![edges],
+            },
         };
-        let graph = self.assembler.graph();
         let mut groups = BTreeMap::<_, Vec<Edge>>::new();
         for edge in edges {
             let value = edge.values[register];
             let tag = graph.constant_tag(value);
             let payload =
-                (tag == Some(distinguished.bits())).then(|| graph.constant(graph[value].inputs[1]));
+                (tag == Some(distinguished.bits())).then(|| match graph[value].inputs[1] {
+                    list if distinguished == Tag::MANY_VALUES => Some(list.0.into()),
+                    payload => graph.constant(payload),
+                });
             groups.entry((tag, payload)).or_default().push(edge);
         }
         groups.into_values().collect()
@@ -184,9 +239,9 @@ impl Evaluator<'_> {
     fn run_loop(&mut self, frame: &mut Activation, this: &Loop, inner: &[Loop]) -> Result {
         let has_side_entrance = frame.first_waiting(this.top + 1..=this.last).is_some();
         // On entry from the interpreter nothing is known about the registers.
-        let is_entered = frame.caller.is_none()
+        let is_entered = self.inlining.len() == 1
             && matches!(self.code.start, Start::Loop(edge) if edge == this.last);
-        let is_light = !this.has_inner && self.is_worth_peeling(frame.prototype, this);
+        let is_light = !this.has_inner && self.is_worth_peeling(frame.profile, this);
         let unrolled = match frame.waiting.get(&this.top).map(|edges| &edges[..]) {
             Some([only]) if is_light && !has_side_entrance => {
                 self.constant_iterations(frame, this, &only.values)
@@ -260,11 +315,10 @@ impl Evaluator<'_> {
 
     /// Ends the current path with a back edge.
     pub(super) fn loop_back(&mut self, frame: &mut Activation, top: usize, registers: &[Node]) {
-        let open = frame
-            .open_loops
-            .iter_mut()
-            .rfind(|open| open.top == top)
-            .expect("a back edge is inside its loop");
+        let Some(open) = frame.open_loops.iter_mut().rfind(|open| open.top == top) else {
+            // It is that of a loop around the one being compiled.
+            return self.go_to(frame, top, registers);
+        };
         let registers = &registers[..open.live];
         let Some(header) = open.header else {
             return open.back_edges.extend(self.assembler.leave_with(registers));
@@ -292,10 +346,11 @@ impl Evaluator<'_> {
                 frame.returns.may_be_list |= !is_single;
                 frame.returns.edges.extend(self.assembler.leave_with(&[result]));
             }
-            // Only the interpreter enters a handler, but a hot loop in one can lead here.
-            Decoded::Rethrow(_) => {
-                let state = self.begin_instruction(frame, index, &registers)?;
-                self.exit_here(ExitReason::Error, &[state]);
+            Decoded::Rethrow(error) => {
+                self.begin_instruction(frame, index, &registers)?;
+                let arguments = [self.cx(), self.operand(&registers, error)];
+                self.inline(sequences::throw_again::twin, &arguments)?;
+                self.throw(frame, index, &registers[..frame.instruction(index).window()])?;
             }
             call @ Decoded::Call { .. } => self.call_instruction(frame, index, registers, call)?,
             operation @ Decoded::Operation { .. } => {
@@ -303,11 +358,5 @@ impl Evaluator<'_> {
             }
         }
         Ok(())
-    }
-
-    /// Ends the current path in the error that is pending.
-    pub(super) fn throw(&mut self, awaiting: Node) {
-        let thrown = self.assembler.constant_words(Type::Value, &[Tag::THROWN.bits(), 0]);
-        self.assembler.end(End::Exit(ExitReason::Error), &[awaiting, thrown]);
     }
 }

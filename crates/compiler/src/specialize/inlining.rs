@@ -4,11 +4,11 @@
 //! compiled, the size of its graph or of its code counts too. The budgets also bound how long partial
 //! evaluation stops the guest.
 
-use porcini_runtime::internal::{Bytecode, Decoded, Effect, MAX_REGISTERS};
+use porcini_runtime::internal::{Decoded, Effect, MAX_REGISTERS, Profile};
 
 use super::flow::Activation;
 use super::loops::Loop;
-use super::{Evaluator, PrototypeRef, bytecode};
+use super::{Evaluator, PrototypeRef};
 use crate::code::CodeRef;
 
 const MAX_DEPTH: usize = 12;
@@ -26,22 +26,24 @@ struct Budget {
 }
 
 const BUDGETS: [Budget; 4] = [
-    Budget { size: 8, frequency: 0.01, nodes: 8_000 },
-    Budget { size: 18, frequency: 0.05, nodes: 6_000 },
-    Budget { size: 36, frequency: 0.2, nodes: 4_500 },
-    Budget { size: 110, frequency: 0.5, nodes: 2_500 },
+    Budget { size: 8, frequency: 0.01, nodes: 4_800 },
+    Budget { size: 18, frequency: 0.05, nodes: 3_600 },
+    Budget { size: 36, frequency: 0.2, nodes: 2_700 },
+    Budget { size: 110, frequency: 0.5, nodes: 1_500 },
 ];
 const MAX_PEELED: usize = 120;
 /// A loop is peeled only if all that it calls is as small as this.
 const MAX_PEELED_CALLEE: usize = 30;
-const PEELING_BUDGET: usize = 5_000;
+const PEELING_BUDGET: usize = 3_000;
+
+/// A split that has run less often knows too little to be used.
+const MIN_SPLIT_ENTRIES: u16 = 2;
 
 /// No larger function is looked into.
 const MAX_MEASURED: usize = 1_000;
 
 /// How many instructions partial evaluation would meet, since it follows only paths that have run.
-fn live_size(code: &Bytecode<'_>) -> usize {
-    let instructions = code.instructions();
+fn live_size(Profile { code, instructions, .. }: Profile<'_, '_>) -> usize {
     if instructions.len() > MAX_MEASURED {
         return instructions.len();
     }
@@ -67,27 +69,40 @@ fn live_size(code: &Bytecode<'_>) -> usize {
     is_live.iter().filter(|&&is_live| is_live).count()
 }
 
+/// The split of a callee that an instruction would have inlined, unless that has no bytecode.
+pub(super) fn profile_of_callee(
+    caller: Profile<'_, 'static>,
+    index: usize,
+    callee: PrototypeRef,
+) -> Option<Profile<'static, 'static>> {
+    let code = callee.as_ref().bytecode()?;
+    let own = code.profile(caller.split_of_callee(index, callee));
+    Some(if own.entries(&callee) >= MIN_SPLIT_ENTRIES { own } else { code.profile(0) })
+}
+
 impl Evaluator<'_> {
     /// How often an instruction makes its call, for each time that the code is entered.
     pub(super) fn frequency(&self, frame: &Activation, index: usize) -> f64 {
-        let code = bytecode(frame.prototype);
-        let Decoded::Call { .. } = code.decode(index) else { return frame.frequency };
-        frame.frequency * f64::from(code.instructions()[index].executions())
-            / f64::from(frame.prototype.entries().max(1))
+        let Decoded::Call { .. } = frame.profile.code.decode(index) else { return frame.frequency };
+        frame.frequency * f64::from(frame.instruction(index).executions())
+            / f64::from(frame.profile.entries(&frame.prototype).max(1))
     }
 
     pub(super) fn should_inline(
         &self,
-        target: PrototypeRef,
+        (target, profile): (PrototypeRef, Profile<'_, '_>),
         frequency: f64,
         caller_registers: usize,
     ) -> bool {
-        let Some(code) = target.bytecode().filter(|code| !code.is_held_in_interpreter()) else {
+        if profile.code.is_held_in_interpreter() || self.is_late && !target.is_builtin() {
             return false;
-        };
+        }
         let added = self.graph_sizes.get(&target.raw()).copied().unwrap_or(0);
-        let (size, nodes) = (live_size(code), self.assembler.graph().node_count() + added);
-        let compiled = target.compiled().and_then(|owner| owner.cast::<CodeRef>());
+        let (size, nodes) = (live_size(profile), self.assembler.graph().node_count() + added);
+        let compiled = target
+            .compiled()
+            .filter(|_| profile.split == 0)
+            .and_then(|owner| owner.cast::<CodeRef>());
         BUDGETS.iter().any(|budget| {
             size <= budget.size && frequency >= budget.frequency && nodes < budget.nodes
         }) && compiled.is_none_or(|code| {
@@ -98,16 +113,15 @@ impl Evaluator<'_> {
     }
 
     /// A call that stays a call forgets all that the first iteration has learnt.
-    pub(super) fn is_worth_peeling(&self, prototype: PrototypeRef, candidate: &Loop) -> bool {
-        let code = bytecode(prototype);
-        let is_light = |index| match (code.decode(index), code.sole_callee(index)) {
-            (Decoded::Call { .. }, Ok(callee)) => {
-                callee.bytecode().is_some_and(|code| live_size(code) <= MAX_PEELED_CALLEE)
-            }
+    pub(super) fn is_worth_peeling(&self, profile: Profile<'_, 'static>, candidate: &Loop) -> bool {
+        let is_light = |index| match (profile.code.decode(index), profile.sole_callee(index)) {
+            (Decoded::Call { .. }, Ok(callee)) => profile_of_callee(profile, index, callee)
+                .is_some_and(|it| live_size(it) <= MAX_PEELED_CALLEE),
             (Decoded::Call { .. }, Err(has_run)) => !has_run,
             _ => true,
         };
-        candidate.last - candidate.top < MAX_PEELED
+        !self.is_late
+            && candidate.last - candidate.top < MAX_PEELED
             && self.assembler.graph().node_count() < PEELING_BUDGET
             && (candidate.top..=candidate.last).all(is_light)
     }

@@ -6,6 +6,7 @@
 //! site. This module knows the instructions that transfer control, and no operation.
 
 mod calls;
+mod errors;
 mod flow;
 mod inlining;
 mod loops;
@@ -14,10 +15,12 @@ mod probes;
 mod sequences;
 mod unrolling;
 
+use std::time::{Duration, Instant};
+
 use porcini_graph::stage::{Callee, snippet_of};
 use porcini_graph::{
-    Access, AliasClass, Assembler, Binary, Edge, End, ExitReason, Graph, Location, Moment,
-    Mutability, Node, Op, Path, Snippet, SnippetStore, Type, Values, Width,
+    Access, AliasClass, Assembler, Binary, End, ExitReason, Graph, Location, Moment, Mutability,
+    Node, Op, Path, Snippet, SnippetStore, Type, Values, Width,
 };
 use porcini_heap::internal::RawObject;
 use porcini_heap::{Assumption, Gc, Value};
@@ -32,6 +35,10 @@ use crate::frames::PROBED;
 use crate::native::{REGISTER_ARGUMENTS, Switch};
 use flow::Activation;
 
+/// Once the guest has been stopped for this long, no more calls are inlined. If building snippets has
+/// taken a part of that, the evaluation is given up, since it will get further the next time.
+const TIME_FOR_INLINING: Duration = Duration::from_micros(3300);
+const MAX_TIME_FOR_SNIPPETS: Duration = Duration::from_micros(700);
 /// A graph with more nodes than this is given up.
 const MAX_NODES: usize = 400_000;
 
@@ -63,12 +70,22 @@ struct Evaluator<'a> {
     graph_sizes: FxHashMap<RawObject, usize>,
     /// Whether the code being made is a peeled iteration, and so runs once.
     is_peeling: bool,
+    /// When the time for inlining ends, unless compilations are to be repeatable.
+    deadline: Option<Instant>,
+    is_late: bool,
     /// The address of the instruction that was begun last.
     origin: Node,
 }
 
 /// Every object must be old.
-pub fn specialize(vm: &Vm, code: CodeRef, switch: &Switch) -> Result<Specialized> {
+pub fn specialize(
+    vm: &Vm,
+    code: CodeRef,
+    switch: &Switch,
+    started: Instant,
+) -> Result<Specialized> {
+    let is_timed = !vm.options.stress.compiles_in_foreground();
+    vm.snippets.borrow_mut().building_time = Duration::ZERO;
     let mut evaluator = Evaluator {
         vm,
         code,
@@ -81,6 +98,8 @@ pub fn specialize(vm: &Vm, code: CodeRef, switch: &Switch) -> Result<Specialized
         inlined_calls: 0,
         graph_sizes: FxHashMap::default(),
         is_peeling: false,
+        deadline: is_timed.then(|| started + TIME_FOR_INLINING),
+        is_late: false,
         origin: Node(0),
     };
     evaluator.root()?;
@@ -103,12 +122,9 @@ pub fn specialize(vm: &Vm, code: CodeRef, switch: &Switch) -> Result<Specialized
     Ok(Specialized { graph, assumptions, constants, inlined_calls })
 }
 
-/// A store with what partial evaluation needs for these specializations, which takes a few
-/// milliseconds to build the first time.
-pub fn warm_store(specializations: &[fn() -> &'static Snippet]) -> SnippetStore {
-    let mut store = SnippetStore::default();
-    specializations.iter().for_each(|snippet| store.prepare(snippet()));
-    store
+/// A function of a heap and three values, which needs most of what a real graph does.
+pub fn rehearsal() -> &'static Snippet {
+    snippet_of(sequences::rehearse::twin)
 }
 
 fn bytecode(prototype: PrototypeRef) -> &'static Bytecode<'static> {
@@ -145,17 +161,15 @@ impl Evaluator<'_> {
                 )
             }
         };
-        for edge in self
-            .evaluate(
-                Activation::new(prototype, function, is_tail_called, None, 1.0),
-                start,
-                &registers,
-            )?
-            .edges
-        {
+        let frame = Activation::new(prototype, 0, function, is_tail_called);
+        let returns = self.evaluate(frame, start, &registers)?;
+        for edge in returns.edges {
             let result = self.assembler.merge([edge]);
             self.assembler.end(End::Return, &result);
         }
+        self.join(returns.unwinding);
+        let thrown = self.thrown();
+        self.assembler.end(End::Return, &[thrown]);
         Ok(())
     }
 
@@ -310,13 +324,14 @@ impl Evaluator<'_> {
             .chain([&frame.is_tail_called])
             .copied()
             .collect();
+        let index = index + frame.profile.split * frame.profile.instructions.len();
         self.assembler.emit(Op::State(moment, index as u32), Type::State, &inputs)
     }
 
     /// Ends some paths in one exit, and leaves the current path as it was.
     fn exit(&mut self, paths: impl IntoIterator<Item = Path>, reason: ExitReason, inputs: &[Node]) {
         let current = self.assembler.leave();
-        self.assembler.merge(paths.into_iter().map(|path| Edge { path, values: Values::new() }));
+        self.join(paths);
         self.exit_here(reason, inputs);
         self.assembler.enter(current);
     }
@@ -351,6 +366,11 @@ impl Evaluator<'_> {
         if self.assembler.graph().node_count() > MAX_NODES {
             return Err(Failure::TooLarge);
         }
+        self.is_late =
+            self.is_late || self.deadline.is_some_and(|deadline| Instant::now() > deadline);
+        if self.is_late && self.snippets.building_time > MAX_TIME_FOR_SNIPPETS {
+            return Err(Failure::Postponed);
+        }
         let probed = if frame.probed == Some(index) { PROBED as usize } else { 0 };
         let state = match self.assembler.restart_point() {
             // A listener would see an allocation twice.
@@ -358,7 +378,7 @@ impl Evaluator<'_> {
             _ => self.state(frame, Moment::Before, index | probed, registers),
         };
         self.assembler.set_restart_point(Some(state));
-        self.origin = self.address(&bytecode(frame.prototype).instructions()[index]);
+        self.origin = self.address(frame.instruction(index));
         self.assembler.set_origin(self.origin);
         if self.assembler.take_boundary_effects() {
             let invalid = self.require_valid();

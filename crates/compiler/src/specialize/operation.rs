@@ -1,14 +1,14 @@
 //! Evaluates an operation: decodes its snippet, and does with each outcome what the interpreter does.
 
 use porcini_graph::stage::Stage;
-use porcini_graph::{Edge, ExitReason, Moment, Node, Op, Path, Type, Values};
+use porcini_graph::{Edge, ExitReason, Node, Op, Path, Type, Values};
 use porcini_heap::{Tag, Value};
 use porcini_runtime::Outcome;
 use porcini_runtime::internal::{Decoded, Effect};
 
 use super::calls::Call;
 use super::flow::{Activation, assign};
-use super::{Evaluator, Result, bytecode, sequences};
+use super::{Evaluator, Result, sequences};
 
 /// Where the parts of an `Option<Outcome>` are among its leaves.
 pub(super) mod leaf {
@@ -47,7 +47,7 @@ impl Evaluator<'_> {
         else {
             unreachable!()
         };
-        let instruction = &bytecode(frame.prototype).instructions()[index];
+        let instruction = frame.instruction(index);
         registers.truncate(instruction.window());
         let state = self.begin_instruction(frame, index, &registers)?;
         if !instruction.is_specialized() {
@@ -120,8 +120,7 @@ impl Evaluator<'_> {
 
         if !outcomes.thrown.is_empty() {
             self.assembler.merge(outcomes.thrown);
-            let awaiting = self.state(frame, Moment::Awaiting, index, &registers);
-            self.throw(awaiting);
+            self.throw(frame, index, &registers)?;
         }
         for edge in outcomes.calls {
             let parts = self.assembler.merge([edge]);

@@ -29,7 +29,7 @@ impl Evaluator<'_> {
             if let Inline::CountDown(count, amount) = *probe {
                 let inputs = [count as u64, amount as u64].map(|it| self.assembler.int(it));
                 let used_up = self.require(sequences::exceeds::twin, &inputs)?;
-                self.origin = self.address(&bytecode(frame.prototype).instructions()[index]);
+                self.origin = self.address(frame.instruction(index));
                 self.exit(used_up, ExitReason::Interrupt, &[unprobed]);
             }
         }

@@ -2,9 +2,11 @@
 
 #![expect(dead_code, reason = "only their twins are used")]
 
-use porcini_heap::{Assumption, Cx, Gc, IntoValue, Tag, Value, Values, Volatile};
+use porcini_heap::{
+    Assumption, Capture, Cx, ElementKind, Gc, IntoValue, Object, Tag, Value, Values, Volatile,
+};
 use porcini_macros::{boundary, staged};
-use porcini_runtime::internal::{Count, TAIL_CALLED};
+use porcini_runtime::internal::{Count, TAIL_CALLED, Vm};
 use porcini_runtime::{Function, Prototype, Runtime};
 
 #[staged]
@@ -208,4 +210,61 @@ pub fn exceeds(count: &Count, amount: i64) -> bool {
 #[staged]
 pub fn set_count(count: &Count, value: i64) {
     count.set(value);
+}
+
+/// How far the pending error has got: whether its frames may be unwound, and whether plainly.
+#[boundary(pure)]
+fn progress_of_error(cx: Cx<'_>) -> (bool, bool) {
+    (Vm::of(cx).is_unwinding(), Vm::of(cx).unwinds_plainly())
+}
+
+#[staged]
+pub fn is_unwinding(cx: Cx<'_>) -> bool {
+    progress_of_error(cx).0
+}
+
+#[staged]
+pub fn unwinds_plainly(cx: Cx<'_>) -> bool {
+    progress_of_error(cx).1
+}
+
+#[staged]
+pub fn take_unwinding<'gc>(cx: Cx<'gc>, is_caught: bool) -> Value<'gc> {
+    take_from_machine(cx, is_caught)
+}
+
+#[boundary]
+fn take_from_machine<'gc>(cx: Cx<'gc>, is_caught: bool) -> Value<'gc> {
+    // SAFETY: it is a live value of this heap.
+    unsafe { Value::from_words(Vm::of(cx).take_unwinding(is_caught).to_words()) }
+}
+
+#[staged]
+pub fn throw_again<'gc>(cx: Cx<'gc>, error: Value<'gc>) {
+    give_to_machine(cx, error);
+}
+
+#[boundary]
+fn give_to_machine<'gc>(cx: Cx<'gc>, error: Value<'gc>) {
+    let _ = Vm::of(cx).throw_again(error);
+}
+
+/// What the background thread warms up on: a loop, allocations and barriers.
+#[staged]
+pub fn rehearse<'gc>(
+    cx: Cx<'gc>,
+    list: Value<'gc>,
+    count: Value<'gc>,
+    item: Value<'gc>,
+) -> Value<'gc> {
+    let (Some(list), Some(count)) = (list.cast::<Gc<'gc, Object<'gc>>>(), count.cast::<i64>())
+    else {
+        return Value::NIL;
+    };
+    for index in 0..count as usize {
+        list.elements().append(cx, ElementKind::MIXED, index, Capture::new(cx, item).into_value());
+    }
+    let cell = Capture::new(cx, item);
+    list.set_prototype(cx, Some(list));
+    cell.into_value()
 }

@@ -41,7 +41,7 @@ impl Evaluator<'_> {
         // SAFETY: the constants are those of the graph that is being built.
         let mut trial = unsafe { Assembler::reading_memory() };
         let (heap, site) =
-            (&raw const self.vm.heap as u64, &raw const code.instructions()[this.last] as u64);
+            (&raw const self.vm.heap as u64, &raw const *frame.instruction(this.last) as u64);
         let function = trial.parameter(Type::Ref);
         for iterations in 1..=MAX_ITERATIONS.min(MAX_INSTRUCTIONS / (this.last + 1 - this.top)) {
             let mut arguments = Values::from_slice(&[trial.int(heap), trial.int(site)]);

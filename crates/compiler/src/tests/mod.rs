@@ -80,7 +80,7 @@ impl Bench {
                 self.stack.switch.call(entry, function, REGISTER_ARGUMENTS, transfer.as_ptr())
             };
             assert!(reason == Reason::Return);
-            self.stack.switch.message.get().into()
+            self.stack.switch.message.iter().map(|word| word.get()).collect()
         })
     }
 }

@@ -228,10 +228,11 @@ impl Assembler {
         data.ty == Type::Choice && matches!(data.op, Op::Unary(_) | Op::Binary(_) | Op::SamePayload)
     }
 
-    /// A barrier records old objects that may point to young ones. Constants are old.
+    /// A barrier records the old objects that have been given a reference. Marking needs that even
+    /// for a constant, which compiled code holds only weakly.
     fn needs_barrier(&mut self, object: Node, value: Node) -> bool {
         let is_scalar =
             self.graph.constant_tag(value).is_some_and(|tag| tag & tag::REFERENCE_BIT == 0);
-        !is_scalar && self.constant_words_of(value).is_none() && !self.is_fresh(object)
+        !is_scalar && !self.is_fresh(object)
     }
 }

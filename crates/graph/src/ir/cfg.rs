@@ -1,10 +1,8 @@
 //! Control-flow analysis: block order, predecessors, loops and liveness.
 
-use std::collections::BTreeSet;
-
 use smallvec::SmallVec;
 
-use super::{Block, Graph, Node};
+use super::{Block, Graph, Node, NodeSet};
 
 /// The shape of a graph's reachable part.
 pub struct ControlFlow {
@@ -27,8 +25,9 @@ impl ControlFlow {
     pub fn of(graph: &Graph) -> Self {
         let mut predecessors = vec![SmallVec::new(); graph.block_count()];
         let mut visited = vec![false; graph.block_count()];
-        let mut order = Vec::new();
-        let mut stack = vec![(Block::ENTRY, graph[Block::ENTRY].end.successors())];
+        let mut order = Vec::with_capacity(graph.block_count());
+        let mut stack: SmallVec<[_; 32]> =
+            smallvec::smallvec![(Block::ENTRY, graph[Block::ENTRY].end.successors())];
         visited[0] = true;
         while let Some((block, successors)) = stack.last_mut() {
             let block = *block;
@@ -95,9 +94,9 @@ impl ControlFlow {
     pub fn live_in(
         &self,
         graph: &Graph,
-        add_use: impl Fn(Option<Node>, Node, &mut BTreeSet<Node>),
-    ) -> Vec<BTreeSet<Node>> {
-        let mut live_in = vec![BTreeSet::new(); graph.block_count()];
+        add_use: impl Fn(Option<Node>, Node, &mut NodeSet),
+    ) -> Vec<NodeSet> {
+        let mut live_in = vec![NodeSet::default(); graph.block_count()];
         let mut stale = vec![true; graph.block_count()];
         while self.order.iter().any(|block| stale[block.index()]) {
             for &block in self.order.iter().rev() {
@@ -121,21 +120,24 @@ impl ControlFlow {
     pub fn scan_backwards(
         graph: &Graph,
         block: Block,
-        live_in: &[BTreeSet<Node>],
-        add_use: &impl Fn(Option<Node>, Node, &mut BTreeSet<Node>),
-        mut visit: impl FnMut(Node, &BTreeSet<Node>),
-    ) -> BTreeSet<Node> {
+        live_in: &[NodeSet],
+        add_use: &impl Fn(Option<Node>, Node, &mut NodeSet),
+        mut visit: impl FnMut(Node, &NodeSet),
+    ) -> NodeSet {
         let data = &graph[block];
         let mut successors = data.end.successors().map(|next| &live_in[next.index()]);
-        let mut live = successors.next().cloned().unwrap_or_default();
-        live.extend(successors.flatten());
+        let sets = [successors.next(), successors.next()];
+        let [first, second] = sets.map(|set| set.map_or(0, |set| set.len()));
+        let [larger, smaller] = if first < second { [sets[1], sets[0]] } else { sets };
+        let mut live = larger.cloned().unwrap_or_default();
+        live.extend(smaller.into_iter().flat_map(|set| set.iter().copied()));
         data.end_inputs.iter().for_each(|&input| add_use(None, input, &mut live));
         for &node in data.nodes.iter().rev() {
-            live.remove(&node);
+            live.remove(node);
             visit(node, &live);
             graph[node].inputs.iter().for_each(|&input| add_use(Some(node), input, &mut live));
         }
-        for param in &data.params {
+        for &param in &data.params {
             live.remove(param);
         }
         live

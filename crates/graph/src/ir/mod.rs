@@ -5,6 +5,7 @@
 
 mod cfg;
 mod function;
+mod node_set;
 mod op;
 mod scalar;
 
@@ -14,6 +15,7 @@ use smallvec::SmallVec;
 
 pub use cfg::{ControlFlow, Loop};
 pub use function::{Boundary, Effects, Panic, Snippet};
+pub use node_set::NodeSet;
 pub use op::*;
 pub use scalar::{Binary, Unary, Width};
 

@@ -157,6 +157,8 @@ named_enum! {
         Callee = "callee",
         /// A call gave a number of results other than one, an error, or came back to invalid code.
         Result = "result",
+                /// The loop that the code was compiled for has ended.
+        LoopEnd = "loop_end",
         /// An error was raised.
         Error = "error",
         /// The code is no longer valid.
@@ -209,7 +211,8 @@ pub enum Op {
     Store(Access),
     /// A new object. It stands for the snippet until lowering.
     Allocate(&'static Snippet),
-    /// A write barrier. It stands for the snippet until lowering. Inputs: heap, object, value.
+    /// A write barrier. It stands for the snippet until lowering. Inputs: heap, object, value, and
+    /// for an array the index.
     Barrier(&'static Snippet),
     /// A call to Rust. `Result` nodes follow it at once.
     Call(&'static Boundary),

@@ -29,7 +29,7 @@ pub enum DecodeError {
     /// Unrolling did not end.
     #[error("an #[explode] loop in `{0:?}` does not end after a constant number of iterations")]
     Explosion(&'static Snippet),
-    /// A function that calls through a table has no template: the table may yet become a constant.
+    /// A function has no template if it recurses, or calls through a table: constants may yet come.
     #[error("`{0:?}` cannot be inlined ahead of time")]
     Dispatch(&'static Snippet),
     /// Nothing could stand for the interpreter's state after the effect.
@@ -109,6 +109,9 @@ impl SnippetStore {
         }
         // The outermost function is an operation's ladder, most of whose rungs never run.
         let encoded = if depth == 0 { self.encoded(snippet) } else { self.template(snippet) };
+        if assembler.is_template && depth > 0 && self.untemplated.contains(&snippet) {
+            return Err(DecodeError::Dispatch(snippet));
+        }
         self.decode_from(assembler, snippet, &encoded, arguments, depth)
     }
 

@@ -95,8 +95,8 @@ impl Tables {
         let live_in = flow.live_in(graph, |_, node, live| {
             live.extend(graph.constant(node).is_none().then_some(node));
         });
-        let mut bytes = Vec::new();
-        let mut blocks = Vec::new();
+        let mut bytes = Vec::with_capacity(8 * (graph.node_count() + graph.block_count()));
+        let mut blocks = Vec::with_capacity(graph.block_count());
         let mut constants = vec![None; graph.node_count()];
         for block in graph.blocks() {
             let data = &graph[block];
@@ -109,14 +109,14 @@ impl Tables {
                     .max()
                     .unwrap_or(block),
                 has_one_predecessor: flow.predecessors(block).len() == 1,
-                live_in: live_in[block.index()].iter().copied().collect(),
+                live_in: Inputs::from_slice(&live_in[block.index()]),
             });
-            let (own, instructions): (Vec<Node>, _) =
-                data.nodes.iter().partition(|&&node| graph.constant(node).is_some());
+            let (own, instructions): (crate::Values, _) =
+                data.nodes.iter().copied().partition(|&node| graph.constant(node).is_some());
             for node in own {
                 constants[node.index()] = Some(self.ops.intern((graph[node].op, graph[node].ty)));
             }
-            for nodes in [&data.params, &instructions] {
+            for nodes in [&data.params[..], &instructions] {
                 write(&mut bytes, nodes.len() as u32);
                 for &node in nodes {
                     write(&mut bytes, node.0);

@@ -4,8 +4,9 @@ mod decode;
 mod encode;
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use decode::DecodeError;
 use encode::{Encoded, Tables};
@@ -30,6 +31,8 @@ pub struct SnippetStore {
     encoded: FxHashMap<&'static Snippet, Arc<Encoded>>,
     /// Snippets with their callees inlined ahead of time, which decode several times faster.
     templates: FxHashMap<&'static Snippet, Arc<Encoded>>,
+    /// Those whose template is being made, or could not be.
+    untemplated: FxHashSet<&'static Snippet>,
     /// Lowered snippets, by the bits of those of their arguments that are constants.
     specialized: FxHashMap<(&'static Snippet, Constants), Arc<Encoded>>,
     /// The snippets that are being specialized.
@@ -38,12 +41,26 @@ pub struct SnippetStore {
     substituting: Vec<&'static Snippet>,
     expanded: FxHashMap<&'static Snippet, Arc<Graph>>,
     pub(crate) buffers: Buffers,
+    /// How long it has taken to build templates, since this was last set.
+    pub building_time: Duration,
 }
 
 impl SnippetStore {
     fn encoded(&mut self, snippet: &'static Snippet) -> Arc<Encoded> {
-        let encode = || Arc::new(self.tables.encode(&crate::stage::build(snippet)));
-        self.encoded.entry(snippet).or_insert_with(encode).clone()
+        if let Some(encoded) = self.encoded.get(&snippet) {
+            return encoded.clone();
+        }
+        let encoded =
+            self.timed(|this| Arc::new(this.tables.encode(&crate::stage::build(snippet))));
+        self.encoded.insert(snippet, encoded.clone());
+        encoded
+    }
+
+    fn timed<R>(&mut self, build: impl FnOnce(&mut Self) -> R) -> R {
+        let (before, started) = (self.building_time, Instant::now());
+        let built = build(self);
+        self.building_time = before + started.elapsed();
+        built
     }
 
     /// A function with all that it calls inlined, and folded as far as unknown arguments allow.
@@ -51,15 +68,21 @@ impl SnippetStore {
         if let Some(template) = self.templates.get(&snippet) {
             return template.clone();
         }
+        self.timed(|this| this.build_template(snippet))
+    }
+
+    fn build_template(&mut self, snippet: &'static Snippet) -> Arc<Encoded> {
         // Recursion ends only on constants, so a recursive function stays as it is.
         let plain = self.encoded(snippet);
         self.templates.insert(snippet, plain.clone());
         if plain.is_leaf {
             return plain;
         }
+        self.untemplated.insert(snippet);
         let Ok(graph) = self.inline_all(snippet, Assembler::for_template(), &[]) else {
             return plain;
         };
+        self.untemplated.remove(&snippet);
         let template = Arc::new(self.tables.encode(&graph));
         self.templates.insert(snippet, template.clone());
         template
@@ -131,11 +154,6 @@ impl SnippetStore {
 
     pub(crate) fn end_substitution(&mut self) {
         self.substituting.pop();
-    }
-
-    /// Does ahead of time all that inlining a function needs for the first time.
-    pub fn prepare(&mut self, snippet: &'static Snippet) {
-        self.template(snippet);
     }
 
     /// The graph of a function as it was written, with nothing inlined or folded.

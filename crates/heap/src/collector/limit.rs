@@ -4,7 +4,7 @@
 //! nears it. A large allocation cannot wait for one, and is refused if even half the limit in garbage
 //! would not excuse it.
 
-use super::{Collector, FIRST_NURSERY_BYTES};
+use super::{Collector, nursery};
 use crate::{Cx, Heap, OutOfMemory};
 
 #[derive(Clone, Copy)]
@@ -20,7 +20,7 @@ pub struct Limit {
 
 impl Limit {
     pub fn nursery_bytes(self) -> usize {
-        (self.bytes / 16).next_power_of_two().max(FIRST_NURSERY_BYTES)
+        (self.bytes / 16).next_power_of_two().max(nursery::FIRST_BYTES)
     }
 
     /// Once the limit has been passed, there is a little room for code that frees something.
@@ -38,8 +38,7 @@ impl Collector {
     /// Whether the limit calls for a full collection.
     pub(super) fn is_pressed(&self) -> bool {
         self.limit.is_some_and(|limit| {
-            let uncollected =
-                if self.automatic { 0 } else { self.young_bytes(0) - self.nursery.len() };
+            let uncollected = if self.automatic { 0 } else { self.nursery.extended() };
             self.old_bytes() + uncollected > limit.check_at
         })
     }

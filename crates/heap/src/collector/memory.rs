@@ -9,7 +9,33 @@ use crate::OutOfMemory;
 pub(super) const POISON: u8 = 0xda;
 
 /// A chunk of this size asks for huge pages, which spare it most of its page faults.
-const HUGE_PAGE_BYTES: usize = 2 << 20;
+pub(super) const HUGE_PAGE_BYTES: usize = 2 << 20;
+
+/// Gives the whole pages of a range back to the system, until they are touched again.
+///
+/// # Safety
+/// The memory must be the caller's, who must not need what it holds.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub(super) unsafe fn release(range: Range<usize>) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the caller's contract.
+    unsafe {
+        let page = libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        let (start, end) = (range.start.next_multiple_of(page), range.end / page * page);
+        libc::madvise(start as *mut _, end.saturating_sub(start), libc::MADV_DONTNEED);
+    }
+}
+
+/// Starts to load the memory at an address into the cache.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub(super) fn prefetch(address: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address as *const i8);
+    }
+}
 
 pub(super) struct Chunk {
     start: usize,

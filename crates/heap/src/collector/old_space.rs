@@ -1,20 +1,25 @@
 //! The old space: blocks of equal cells for small objects, and one allocation for each large one.
 //!
-//! A free cell has a zero header, and the next free cell's address after it.
+//! A free cell has a zero header, and the next free cell's address after it. Sweeping is lazy: once
+//! marking ends, every block waits, and cells are handed out only from those that have been swept.
 
 use std::ops::Range;
 
+use super::blocks::{BLOCK_BYTES, Blocks};
 use super::memory::{Chunk, POISON};
 use crate::OutOfMemory;
 use crate::gc::RawObject;
 use crate::header::{HEADER_BYTES, Header};
 
-const BLOCK_BYTES: usize = 32 << 10;
 /// Up to here, cells come in steps of 8 bytes.
 const MAX_FINE_BYTES: usize = 256;
 const COARSE_STEP: usize = 64;
 const MAX_CELL_BYTES: usize = 2048;
 const CLASSES: usize = class_of(MAX_CELL_BYTES).0 + 1;
+/// How many blocks an allocation sweeps in search of a cell, before it takes a new one.
+const MAX_SWEPT_ON_DEMAND: usize = 4;
+/// The work of freeing a large object counts one unit for this many of its bytes.
+const FREED_BYTES_PER_UNIT: usize = 1024;
 
 /// The class of a size, and the size of its cells.
 const fn class_of(bytes: usize) -> (usize, usize) {
@@ -31,13 +36,28 @@ struct SizeClass {
     /// The part of the newest block that has never been handed out.
     untouched: Range<usize>,
     cell_bytes: usize,
-    blocks: Vec<Chunk>,
+    blocks: Vec<usize>,
+    unswept: Vec<usize>,
+    /// What `untouched` was when marking ended.
+    untouched_at_sweep: Range<usize>,
+}
+
+struct Large {
+    chunk: Chunk,
+    /// The address of the header, which any cards precede.
+    cell: usize,
 }
 
 pub(super) struct OldSpace {
     classes: Box<[SizeClass; CLASSES]>,
-    large: Vec<Chunk>,
+    pub blocks: Blocks,
+    large: Vec<Large>,
+    unswept_large: Vec<Large>,
     bytes: usize,
+    /// How many of the bytes that it had when marking ended have not been found dead.
+    survivors: usize,
+    /// Whether nothing needs the marks any more.
+    pub may_sweep: bool,
     poisons: bool,
 }
 
@@ -45,8 +65,12 @@ impl OldSpace {
     pub fn new(poisons: bool) -> Self {
         Self {
             classes: Box::new(std::array::from_fn(|_| SizeClass::default())),
+            blocks: Blocks::default(),
             large: Vec::new(),
+            unswept_large: Vec::new(),
             bytes: 0,
+            survivors: 0,
+            may_sweep: false,
             poisons,
         }
     }
@@ -55,70 +79,151 @@ impl OldSpace {
         self.bytes
     }
 
+    /// After a sweep, the bytes that were marked.
+    pub fn survivors(&self) -> usize {
+        self.survivors
+    }
+
     /// The address of a cell, whose header the caller must write.
     #[inline(always)]
     pub fn allocate(&mut self, bytes: usize) -> Result<usize, OutOfMemory> {
         if bytes > MAX_CELL_BYTES {
-            return self.allocate_large(bytes);
+            return self.allocate_large(bytes, 0);
         }
         let (index, cell_bytes) = class_of(bytes);
-        let class = &mut self.classes[index];
-        self.bytes += cell_bytes;
-        let cell = class.free_list;
-        if cell != 0 {
-            // SAFETY: a free cell holds the next one's address.
-            class.free_list = unsafe { *((cell + HEADER_BYTES) as *const usize) };
-            return Ok(cell);
+        loop {
+            if let Some(cell) = self.classes[index].take(cell_bytes) {
+                self.bytes += cell_bytes;
+                return Ok(cell);
+            }
+            self.refill(index, cell_bytes)?;
         }
-        if class.untouched.len() < cell_bytes {
-            class.add_block(cell_bytes)?;
-        }
-        class.untouched.start += cell_bytes;
-        Ok(class.untouched.start - cell_bytes)
     }
 
-    /// An object with a header and nothing else.
+    /// An object with a header, this many clean cards, and nothing else.
     pub fn allocate_object(
         &mut self,
         bytes: usize,
         header: u64,
         flags: u8,
+        cards: usize,
     ) -> Result<RawObject, OutOfMemory> {
-        let start = self.allocate(bytes)?;
+        let start =
+            if cards > 0 { self.allocate_large(bytes, cards) } else { self.allocate(bytes) }?;
         // SAFETY: the cell is ours, and starts with room for a header.
         let object = unsafe {
             *(start as *mut u64) = header;
             RawObject::at(start + HEADER_BYTES)
         };
-        object.header().flags = flags;
+        object.header().flags = if cards > 0 { flags | Header::CARDED } else { flags };
         Ok(object)
     }
 
     #[cold]
-    fn allocate_large(&mut self, bytes: usize) -> Result<usize, OutOfMemory> {
-        let start = self.large.push_mut(Chunk::new(bytes)?).range().start;
-        self.bytes += bytes;
-        Ok(start)
+    fn allocate_large(&mut self, bytes: usize, cards: usize) -> Result<usize, OutOfMemory> {
+        let cards = cards.next_multiple_of(HEADER_BYTES);
+        let chunk = Chunk::new(cards + bytes)?;
+        let start = chunk.range().start;
+        // SAFETY: the chunk is ours.
+        unsafe { (start as *mut u8).write_bytes(0, cards) };
+        self.bytes += chunk.len();
+        Ok(self.large.push_mut(Large { chunk, cell: start + cards }).cell)
     }
 
-    /// Frees what is not marked, and unmarks the rest.
-    pub fn sweep(&mut self) {
-        let poisons = self.poisons;
-        self.large.retain_mut(|chunk| {
-            // SAFETY: the chunk starts with an object's header.
-            let live = unsafe { take_mark(chunk.range().start) };
-            if poisons && !live {
-                chunk.poison();
+    #[cold]
+    fn refill(&mut self, index: usize, cell_bytes: usize) -> Result<(), OutOfMemory> {
+        for _ in 0..MAX_SWEPT_ON_DEMAND {
+            if !self.may_sweep || self.sweep_block(index).is_none() {
+                break;
+            } else if self.classes[index].free_list != 0 {
+                return Ok(());
             }
-            live
+        }
+        let (block, class) = (self.blocks.take()?, &mut self.classes[index]);
+        class.blocks.push(block);
+        (class.cell_bytes, class.untouched) = (cell_bytes, block..block + BLOCK_BYTES);
+        Ok(())
+    }
+
+    /// Sets every object aside to be swept.
+    pub fn end_marking(&mut self) {
+        for class in self.classes.iter_mut() {
+            std::mem::swap(&mut class.blocks, &mut class.unswept);
+            (class.free_list, class.untouched_at_sweep) = (0, class.untouched.clone());
+        }
+        std::mem::swap(&mut self.large, &mut self.unswept_large);
+        (self.survivors, self.may_sweep) = (self.bytes, false);
+    }
+
+    /// Shows every marked object that waits to be swept.
+    pub fn marked(&self) -> Vec<RawObject> {
+        let small = self.classes.iter().flat_map(|class| {
+            class.unswept.iter().flat_map(move |&block| class.cells_to_sweep(block))
         });
-        let small = self.classes.iter_mut().map(|class| class.sweep(poisons)).sum::<usize>();
-        self.bytes = small + self.large.iter().map(Chunk::len).sum::<usize>();
+        let cells = small.chain(self.unswept_large.iter().map(|large| large.cell));
+        // SAFETY: every cell that was handed out has a header, and a free one's has no flags.
+        let objects = cells.map(|cell| unsafe { RawObject::at(cell + HEADER_BYTES) });
+        objects.filter(|object| object.has(Header::MARKED)).collect()
+    }
+
+    /// Sweeps a block or a large object, and gives the work that this took. `None` if all is swept.
+    pub fn sweep_some(&mut self) -> Option<usize> {
+        let Some(mut large) = self.unswept_large.pop() else {
+            return self.sweep_block(self.classes.iter().position(|it| !it.unswept.is_empty())?);
+        };
+        // SAFETY: an object's header is there.
+        if unsafe { take_mark(large.cell) } {
+            self.large.push(large);
+            return Some(1);
+        }
+        if self.poisons {
+            large.chunk.poison();
+        }
+        self.count_freed(large.chunk.len());
+        Some(large.chunk.len() / FREED_BYTES_PER_UNIT)
+    }
+
+    fn count_freed(&mut self, bytes: usize) {
+        self.bytes -= bytes;
+        self.survivors -= bytes;
+    }
+
+    /// Frees what is not marked in one block, and unmarks the rest. Its cells come first in the free
+    /// list, in the order of their addresses.
+    fn sweep_block(&mut self, index: usize) -> Option<usize> {
+        let class = &mut self.classes[index];
+        let (block, cell_bytes) = (class.unswept.pop()?, class.cell_bytes);
+        let (mut free_list, mut has_survivors, mut dead) = (class.free_list, false, 0);
+        for cell in class.cells_to_sweep(block).rev() {
+            // SAFETY: every cell that was handed out has a header, and at least a word more.
+            unsafe {
+                if take_mark(cell) {
+                    has_survivors = true;
+                    continue;
+                }
+                dead += usize::from(*(cell as *const u64) != 0);
+                if self.poisons {
+                    (cell as *mut u8).write_bytes(POISON, cell_bytes);
+                }
+                *(cell as *mut u64) = 0;
+                *((cell + HEADER_BYTES) as *mut usize) = free_list;
+            }
+            free_list = cell;
+        }
+        if has_survivors || class.untouched_at_sweep.end == block + BLOCK_BYTES {
+            class.free_list = free_list;
+            class.blocks.push(block);
+        } else {
+            self.blocks.put_back(block);
+        }
+        self.count_freed(dead * cell_bytes);
+        Some(BLOCK_BYTES / cell_bytes / 2)
     }
 }
 
 /// # Safety
 /// A header must be at the address.
+#[inline(always)]
 unsafe fn take_mark(cell: usize) -> bool {
     // SAFETY: the caller's contract.
     let flags = unsafe { &mut (*(cell as *mut Header)).flags };
@@ -126,45 +231,25 @@ unsafe fn take_mark(cell: usize) -> bool {
 }
 
 impl SizeClass {
-    #[cold]
-    fn add_block(&mut self, cell_bytes: usize) -> Result<(), OutOfMemory> {
-        self.cell_bytes = cell_bytes;
-        self.untouched = self.blocks.push_mut(Chunk::new(BLOCK_BYTES)?).range();
-        Ok(())
+    #[inline(always)]
+    fn take(&mut self, cell_bytes: usize) -> Option<usize> {
+        let cell = self.free_list;
+        if cell != 0 {
+            // SAFETY: a free cell holds the next one's address.
+            self.free_list = unsafe { *((cell + HEADER_BYTES) as *const usize) };
+            return Some(cell);
+        }
+        let cell = self.untouched.start;
+        (cell + cell_bytes <= self.untouched.end).then(|| {
+            self.untouched.start += cell_bytes;
+            cell
+        })
     }
 
-    /// Gives the bytes that survive. The free list ends up in address order within each block.
-    fn sweep(&mut self, poisons: bool) -> usize {
-        let (cell_bytes, untouched) = (self.cell_bytes, self.untouched.clone());
-        let (mut free_list, mut survivors) = (0, 0);
-        self.blocks.retain(|block| {
-            let range = block.range();
-            let is_newest = range.end == untouched.end;
-            let cells =
-                (if is_newest { untouched.start } else { range.end } - range.start) / cell_bytes;
-            let (list_before, survivors_before) = (free_list, survivors);
-            for cell in (0..cells).rev().map(|index| range.start + index * cell_bytes) {
-                // SAFETY: every cell that was handed out has a header, and at least a word more.
-                unsafe {
-                    if take_mark(cell) {
-                        survivors += 1;
-                        continue;
-                    }
-                    if poisons {
-                        (cell as *mut u8).write_bytes(POISON, cell_bytes);
-                    }
-                    *(cell as *mut u64) = 0;
-                    *((cell + HEADER_BYTES) as *mut usize) = free_list;
-                }
-                free_list = cell;
-            }
-            let keep = is_newest || survivors != survivors_before;
-            if !keep {
-                free_list = list_before;
-            }
-            keep
-        });
-        self.free_list = free_list;
-        survivors * cell_bytes
+    /// The cells of a block that had been handed out when marking ended.
+    fn cells_to_sweep(&self, block: usize) -> impl DoubleEndedIterator<Item = usize> + use<> {
+        let (Range { start, end }, cell_bytes) = (self.untouched_at_sweep.clone(), self.cell_bytes);
+        let used = if end == block + BLOCK_BYTES { start - block } else { BLOCK_BYTES };
+        (0..used / cell_bytes).map(move |index| block + index * cell_bytes)
     }
 }

@@ -1,16 +1,24 @@
 //! The walk over the object graph, which promotes in a minor collection and marks in a full one.
 
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use porcini_graph::Panic;
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
+use super::cards::CARD_ITEMS;
+use super::memory::prefetch;
 use super::old_space::OldSpace;
+use super::weakly::WeakWork;
+use crate::WeaknessRule;
 use crate::gc::RawObject;
 use crate::header::{HEADER_BYTES, Header};
-use crate::trace::Phase;
-use crate::{Tag, Trace, Value, WeaknessRule};
+
+/// How many objects are on their way into the cache before marking looks at the first.
+const LOOKAHEAD: usize = 8;
+/// How many items of a carded object marking scans at once.
+const ITEMS_AT_ONCE: usize = 1024;
+/// Up to this size, copying words beats a call.
+const MAX_WORDWISE_BYTES: usize = 256;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Mode {
@@ -22,18 +30,26 @@ pub(super) enum Mode {
     },
 }
 
-/// What [`Trace::trace`] shows references to.
+/// What [`Trace::trace`](crate::Trace::trace) shows references to.
 pub struct Tracer {
-    mode: Mode,
+    pub(super) mode: Mode,
     pub(super) old: OldSpace,
-    /// Objects whose references have yet to be visited.
+    /// The addresses among which all young objects lie. Asking an object would mean loading it.
+    pub(super) young: Range<usize>,
+    /// Promoted objects whose references have yet to be visited.
+    promoted: Vec<RawObject>,
+    /// Marked objects whose references have yet to be visited.
     gray: Vec<RawObject>,
-    /// The object being scanned.
-    scanning: Option<RawObject>,
-    weak_holders: Vec<RawObject>,
-    /// For each unmarked key of an ephemeron, the values that it would keep alive.
-    awaited: FxHashMap<RawObject, SmallVec<[RawObject; 1]>>,
+    /// The same for parts of carded objects.
+    gray_items: Vec<(RawObject, Range<usize>)>,
+    /// Objects that have been visited, and are marked when they leave this ring.
+    reached: [Option<RawObject>; LOOKAHEAD],
+    /// The object that marking is scanning.
+    pub(super) scanning: Option<RawObject>,
+    pub(super) weak: WeakWork,
+    /// A count of the references visited, which is the unit of work.
     pub(super) visits: usize,
+    pub(super) promoted_bytes: usize,
     /// Whether the guest is known to have a reference that it can see being cleared.
     pub(crate) has_met_weak: bool,
     pub(crate) weakness_rule: Option<WeaknessRule>,
@@ -42,6 +58,7 @@ pub struct Tracer {
 }
 
 impl RawObject {
+    #[inline(always)]
     pub(super) fn forwarded(self) -> Option<RawObject> {
         // SAFETY: a forwarded object's first word is its copy.
         self.has(Header::FORWARDED).then(|| unsafe { *self.pointer::<RawObject>() })
@@ -53,11 +70,15 @@ impl Tracer {
         Self {
             mode: Mode::Promote,
             old,
+            young: 0..0,
+            promoted: Vec::new(),
             gray: Vec::new(),
+            gray_items: Vec::new(),
+            reached: [None; LOOKAHEAD],
             scanning: None,
-            weak_holders: Vec::new(),
-            awaited: FxHashMap::default(),
+            weak: WeakWork::default(),
             visits: 0,
+            promoted_bytes: 0,
             has_met_weak: false,
             weakness_rule: None,
             panic: None,
@@ -76,90 +97,6 @@ impl Tracer {
         })
     }
 
-    pub(super) fn begin(&mut self, mode: Mode) {
-        self.mode = mode;
-        self.visits = 0;
-    }
-
-    /// Keeps an object, and gives its address from now on.
-    #[inline(always)]
-    pub(crate) fn visit(&mut self, object: RawObject) -> RawObject {
-        self.visits += 1;
-        match self.mode {
-            Mode::Promote if object.has(Header::OLD) => {}
-            Mode::Promote => return self.promote(object),
-            _ if object.has(Header::MARKED) => {}
-            Mode::Mark => self.mark(object),
-            Mode::Probe { .. } => self.mode = Mode::Probe { found_dead: true },
-        }
-        object
-    }
-
-    #[inline(never)]
-    fn promote(&mut self, object: RawObject) -> RawObject {
-        if let Some(moved) = object.forwarded() {
-            return moved;
-        }
-        let bytes = object.bytes();
-        let cell = self.old.allocate(bytes).unwrap_or_else(|error| error.abort());
-        // SAFETY: the cell is new and large enough; the original is dead once it is forwarded.
-        let moved = unsafe {
-            object.pointer::<u8>().sub(HEADER_BYTES).copy_to_nonoverlapping(cell as *mut u8, bytes);
-            let moved = RawObject::at(cell + HEADER_BYTES);
-            *object.pointer::<RawObject>() = moved;
-            moved
-        };
-        moved.header().flags |= Header::OLD | Header::CLEAN;
-        object.header().flags = Header::FORWARDED;
-        self.gray.push(moved);
-        moved
-    }
-
-    #[inline]
-    fn mark(&mut self, object: RawObject) {
-        object.header().flags |= Header::MARKED;
-        self.gray.push(object);
-    }
-
-    pub(super) fn scan(&mut self, object: RawObject) {
-        self.scanning = Some(object);
-        // SAFETY: the function is its type's, and nothing borrows objects during a collection.
-        unsafe { (object.info().trace)(object, self) };
-        self.scanning = None;
-    }
-
-    pub(super) fn drain(&mut self) {
-        while let Some(object) = self.gray.pop() {
-            self.release_awaited(object);
-            self.scan(object);
-        }
-    }
-
-    /// Marks the values of the ephemerons whose key has just been marked.
-    #[inline]
-    fn release_awaited(&mut self, key: RawObject) {
-        if key.has(Header::AWAITED) {
-            key.header().flags &= !Header::AWAITED;
-            for value in self.awaited.remove(&key).unwrap_or_default() {
-                self.visit(value);
-            }
-        }
-    }
-
-    pub(super) fn clear_dead(&mut self, phase: Phase) {
-        let holders = std::mem::take(&mut self.weak_holders);
-        for &holder in &holders {
-            if let Some(clear_dead) = holder.info().clear_dead {
-                // SAFETY: as in `scan`.
-                unsafe { clear_dead(holder, self, phase) };
-            }
-        }
-        match phase {
-            Phase::BeforeResurrection => self.weak_holders = holders,
-            Phase::Final => self.awaited.clear(),
-        }
-    }
-
     /// Whether this walk decides what dies, so that weak references matter.
     #[doc(hidden)]
     #[inline]
@@ -167,55 +104,146 @@ impl Tracer {
         self.mode == Mode::Mark
     }
 
-    /// If this returns true, the object being traced may leave its weak references out, and its
-    /// `clear_dead` will be called. Otherwise it must trace them too.
-    #[doc(hidden)]
+    /// Whether this walk can leave out what is always old.
     #[inline]
-    pub fn defer_weak(&mut self) -> bool {
-        let holder = self.scanning.filter(|_| self.is_marking());
-        self.weak_holders.extend(holder);
-        holder.is_some()
+    pub(crate) fn is_promoting(&self) -> bool {
+        self.mode == Mode::Promote
     }
 
-    /// Whether marking has left any of these references unmarked.
-    #[doc(hidden)]
-    pub fn any_dead(&mut self, references: &mut (impl Trace + ?Sized)) -> bool {
-        let mode = std::mem::replace(&mut self.mode, Mode::Probe { found_dead: false });
-        references.trace(self);
-        std::mem::replace(&mut self.mode, mode) == Mode::Probe { found_dead: true }
-    }
-
-    /// A new old object, which the caller must fill with old references and mark.
-    pub(crate) fn allocate_while_marking(
-        &mut self,
-        bytes: usize,
-        header: u64,
-    ) -> Option<RawObject> {
-        self.old.allocate_object(bytes, header, Header::OLD | Header::CLEAN).ok()
-    }
-
-    /// Marks a part of a weak object without scanning it.
-    pub(crate) fn mark_shallowly(&mut self, object: RawObject) {
-        object.header().flags |= Header::MARKED;
-        self.release_awaited(object);
-    }
-
-    /// Marks what a weak reference keeps all the same: a string, which has no identity to lose.
-    pub(crate) fn hold_weakly(&mut self, mut value: Value<'_>) {
-        if value.tag() == Tag::STRING {
-            value.trace(self);
-        }
-    }
-
-    /// Marks `value` if and when `key` is marked.
-    pub(crate) fn ephemeron(&mut self, key: Value<'_>, mut value: Value<'_>) {
-        self.hold_weakly(key);
-        match (key.reference().filter(|key| !key.has(Header::MARKED)), value.reference()) {
-            (Some(key), Some(value)) => {
-                key.header().flags |= Header::AWAITED;
-                self.awaited.entry(key).or_default().push(value);
+    /// Keeps an object, and gives its address from now on.
+    #[inline(always)]
+    pub(crate) fn visit(&mut self, object: RawObject) -> RawObject {
+        self.visits += 1;
+        match self.mode {
+            Mode::Promote if !self.young.contains(&object.address()) || object.has(Header::OLD) => {
             }
-            _ => value.trace(self),
+            Mode::Promote => return object.forwarded().unwrap_or_else(|| self.promote(object)),
+            Mode::Mark => {
+                prefetch(object.address() - HEADER_BYTES);
+                if let Some(earlier) = self.reached[self.visits % LOOKAHEAD].replace(object) {
+                    self.mark(earlier);
+                }
+            }
+            Mode::Probe { .. } if object.has(Header::MARKED) => {}
+            Mode::Probe { .. } => self.mode = Mode::Probe { found_dead: true },
         }
+        object
+    }
+
+    #[inline(never)]
+    fn promote(&mut self, object: RawObject) -> RawObject {
+        let bytes = object.bytes();
+        let cell = self.old.allocate(bytes).unwrap_or_else(|error| error.abort());
+        // SAFETY: the cell is new and large enough; the original is dead once it is forwarded.
+        let moved = unsafe {
+            type Word = std::mem::MaybeUninit<u64>;
+            let (from, to) = (object.pointer::<Word>().sub(1), cell as *mut Word);
+            if bytes > MAX_WORDWISE_BYTES {
+                from.copy_to_nonoverlapping(to, bytes / 8);
+            } else {
+                // Volatile, or the loop would become that call.
+                (0..bytes / 8).for_each(|word| to.add(word).write_volatile(from.add(word).read()));
+            }
+            let moved = RawObject::at(cell + HEADER_BYTES);
+            *object.pointer::<RawObject>() = moved;
+            moved
+        };
+        moved.header().flags = std::mem::replace(&mut object.header().flags, Header::FORWARDED)
+            | Header::OLD
+            | Header::CLEAN;
+        self.promoted.push(moved);
+        self.promoted_bytes += bytes;
+        moved
+    }
+
+    /// Promotes what an old object has come to refer to. If marking has passed it, it comes back.
+    pub(super) fn scan_remembered(&mut self, object: RawObject, is_marking_under_way: bool) {
+        object.header().flags |= Header::CLEAN;
+        let was_passed = is_marking_under_way && object.has(Header::MARKED);
+        if !object.has(Header::CARDED) {
+            self.gray.extend(was_passed.then_some(object));
+            return self.scan(object);
+        }
+        let (mut cards, count) = (object.cards(), object.items());
+        let total = cards.len();
+        while let Some(position) = memchr::memrchr(1, cards) {
+            cards[position] = 0;
+            cards = &mut cards[..position];
+            let first = (total - 1 - position) * CARD_ITEMS;
+            let items = first..count.min(first + CARD_ITEMS);
+            self.gray_items.extend(was_passed.then(|| (object, items.clone())));
+            self.scan_items(object, items);
+        }
+    }
+
+    pub(super) fn drain_promoted(&mut self) {
+        while let Some(object) = self.promoted.pop() {
+            self.scan(object);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn scan(&mut self, object: RawObject) {
+        // SAFETY: the function is its type's, and nothing borrows objects during a collection.
+        unsafe { (object.info().trace)(object, self) };
+    }
+
+    fn scan_items(&mut self, object: RawObject, items: Range<usize>) {
+        if let Some((_, trace_items)) = object.info().carded {
+            // An array may have shrunk since these were set aside.
+            let end = items.end.min(object.items());
+            // SAFETY: as in `scan`, and the items are in use.
+            unsafe { trace_items(object, items.start.min(end)..end, self) };
+        }
+    }
+
+    #[inline(always)]
+    fn mark(&mut self, object: RawObject) {
+        if !object.has(Header::MARKED) {
+            object.header().flags |= Header::MARKED;
+            self.gray.push(object);
+        }
+    }
+
+    /// Makes marking scan a marked object once more.
+    pub(super) fn revisit(&mut self, object: RawObject) {
+        self.gray.push(object);
+    }
+
+    /// Marks for about this much work. False if nothing is left to mark.
+    pub(super) fn mark_some(&mut self, work: usize) -> bool {
+        let end = self.visits.saturating_add(work);
+        let mut has_work = true;
+        while has_work && self.visits < end {
+            has_work = self.mark_next();
+        }
+        self.scanning = None;
+        has_work
+    }
+
+    #[inline(always)]
+    fn mark_next(&mut self) -> bool {
+        if let Some(object) = self.gray.pop() {
+            self.visits += 1;
+            self.scanning = Some(object);
+            if object.has(Header::AWAITED) {
+                self.release_awaited(object);
+            }
+            if object.has(Header::CARDED) {
+                self.gray_items.push((object, 0..object.items()));
+            } else {
+                self.scan(object);
+            }
+        } else if let Some((object, items)) = self.gray_items.pop() {
+            let end = items.end.min(items.start + ITEMS_AT_ONCE);
+            self.gray_items.extend((end < items.end).then_some((object, end..items.end)));
+            self.visits += (end - items.start) / 8;
+            self.scanning = Some(object);
+            self.scan_items(object, items.start..end);
+        } else {
+            std::mem::take(&mut self.reached).into_iter().flatten().for_each(|it| self.mark(it));
+            return !self.gray.is_empty();
+        }
+        true
     }
 }

@@ -8,14 +8,16 @@
 //! is present, and the one at it is not.
 
 use std::cell::Cell;
+use std::ops::Range;
 
 use porcini_graph::stage;
 use porcini_macros::{HeapType, Staged, Trace, staged};
 
 use super::Object;
+use crate::collector::{CARD_ITEMS, Carded, Collector};
 use crate::gc::{RawObject, tail, tail_mut};
 use crate::header::{VariableSize, cell_bytes};
-use crate::{Cx, Field, Gc, HeapType, OutOfMemory, Tag, Trace, Tracer, Value};
+use crate::{Cx, Field, Gc, HeapType, IntoValue, OutOfMemory, Tag, Trace, Tracer, Value};
 
 /// How an array stores its elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Staged, Trace)]
@@ -40,13 +42,22 @@ impl ElementKind {
     }
 
     fn element_bytes(self) -> usize {
-        if self == Self::MIXED { size_of::<Value>() } else { size_of::<u64>() }
+        match Tag::from_byte(self.0) {
+            Tag::NIL => size_of::<Value>(),
+            Tag::BOOL => size_of::<u8>(),
+            _ => size_of::<u64>(),
+        }
+    }
+
+    /// The room for this many elements, in whole words.
+    fn row_bytes(self, capacity: usize) -> usize {
+        (capacity * self.element_bytes() + 7) & !7
     }
 }
 
 /// The elements of one object, counted from zero.
 #[derive(HeapType, Staged)]
-#[heap(unsafe(variable_size))]
+#[heap(unsafe(variable_size, carded))]
 pub struct Elements {
     capacity: u32,
     extent: Cell<u32>,
@@ -110,6 +121,13 @@ impl Elements {
         )
     }
 
+    /// For how many items a large one needs cards.
+    fn cardable(&self) -> usize {
+        let has_references =
+            self.kind == ElementKind::MIXED || Tag::from_byte(self.kind.0).is_reference();
+        if has_references { self.capacity() } else { 0 }
+    }
+
     fn allocate(
         cx: Cx<'_>,
         kind: ElementKind,
@@ -123,10 +141,8 @@ impl Elements {
         cx.has_room(this.tail_bytes())?;
         // SAFETY: with no extent, the tail needs no initialization.
         unsafe {
-            let object = cx.try_allocate(
-                cell_bytes(size_of::<Self>() + this.tail_bytes()),
-                Self::info().header(),
-            )?;
+            let bytes = cell_bytes(size_of::<Self>() + this.tail_bytes());
+            let object = cx.allocate_items(bytes, Self::info().header(), this.cardable())?;
             object.pointer::<Self>().write(this);
             Ok(Gc::from_raw(object))
         }
@@ -152,7 +168,7 @@ impl<'gc> Gc<'gc, Elements> {
             }
             match Tag::from_byte(kind.0) {
                 Tag::BOOL => {
-                    Value::from_bool_payload(tail::<Elements, Cell<i64>>(self, index).get())
+                    Value::from_bool_payload(tail::<Elements, Cell<u8>>(self, index).get() as i64)
                 }
                 Tag::INT => Value::int(tail::<Elements, Cell<i64>>(self, index).get()),
                 Tag::FLOAT => Value::float(tail::<Elements, Cell<f64>>(self, index).get()),
@@ -172,13 +188,15 @@ impl<'gc> Gc<'gc, Elements> {
                 tail::<Elements, Field<Value>>(self, index).set_without_barrier(value);
             } else if Tag::from_byte(kind.0).is_reference() {
                 tail::<Elements, Cell<RawObject>>(self, index).set(value.object_payload());
+            } else if Tag::from_byte(kind.0) == Tag::BOOL {
+                tail::<Elements, Cell<u8>>(self, index).set(value.int_payload() as u8);
             } else if Tag::from_byte(kind.0) == Tag::FLOAT {
                 tail::<Elements, Cell<f64>>(self, index).set(value.float_payload());
             } else {
                 tail::<Elements, Cell<i64>>(self, index).set(value.int_payload());
             }
+            cx.item_barrier(self.raw(), value, index);
         }
-        cx.barrier(self.raw(), value);
     }
 
     /// Whether [`overwrite`](Self::overwrite) can do this store: it changes no size and no kind.
@@ -220,6 +238,28 @@ impl<'gc> Gc<'gc, Elements> {
         self.extent.set((index + 1) as u32);
         self.length.set((index + 1) as u32);
     }
+
+    /// Whether [`pop`](Self::pop) can remove the last element: there is one, and no hole can be.
+    pub fn can_pop(self, kind: ElementKind) -> bool {
+        self.kind == kind
+            && self.extent() != 0
+            && (kind != ElementKind::MIXED
+                || self.length() == self.extent()
+                    && (self.extent() == 1 || !self.get(kind, self.extent() - 2).is_nil()))
+    }
+
+    /// Removes the last element, and gives it.
+    ///
+    /// # Panics
+    /// Unless [`can_pop`](Self::can_pop).
+    pub fn pop(self, kind: ElementKind) -> Value<'gc> {
+        assert!(self.can_pop(kind));
+        let last = self.extent() - 1;
+        let value = self.get(kind, last);
+        self.extent.set(last as u32);
+        self.length.set(last as u32);
+        value
+    }
 }
 
 #[staged]
@@ -243,7 +283,7 @@ impl<'gc> Gc<'gc, Object<'gc>> {
             kind,
         };
         // SAFETY: with no extent, the tail needs no initialization.
-        let elements = unsafe { Gc::with_tail(cx, empty, capacity * kind.element_bytes()) };
+        let elements = unsafe { Gc::with_tail(cx, empty, kind.row_bytes(capacity)) };
         self.set(cx, &self.elements, elements);
         elements
     }
@@ -254,6 +294,30 @@ impl<'gc> Gc<'gc, Elements> {
     #[inline]
     pub fn at(self, index: usize) -> Value<'gc> {
         self.get(self.kind, index)
+    }
+
+    /// Copies a run of elements to another index. False, with nothing done, unless both runs lie
+    /// within the length and the first has no hole.
+    pub fn copy_within(self, cx: Cx<'gc>, from: Range<usize>, to: usize) -> bool {
+        let fits = |start: usize| start.saturating_add(from.len()) <= self.length();
+        let has_hole = || from.clone().any(|index| self.get(ElementKind::MIXED, index).is_nil());
+        if !fits(from.start) || !fits(to) || self.kind == ElementKind::MIXED && has_hole() {
+            return false;
+        }
+        // SAFETY: both runs are in use, and a barrier follows for each card that has changed.
+        unsafe {
+            let (first, width) =
+                (self.raw().pointer::<Elements>().add(1), self.kind.element_bytes());
+            let at = |index: usize| first.cast::<u8>().add(index * width);
+            at(to).copy_from(at(from.start), from.len() * width);
+            if self.cardable() > 0 {
+                let changed = to..to + from.len();
+                for index in changed.clone().step_by(CARD_ITEMS).chain(changed.last()) {
+                    cx.item_barrier(self.raw(), self.into_value(), index);
+                }
+            }
+        }
+        true
     }
 
     /// Moves the length to a border, starting from a position, and drops the empty positions at
@@ -363,7 +427,7 @@ impl<'gc> Gc<'gc, Object<'gc>> {
         capacity: usize,
     ) -> Result<Gc<'gc, Elements>, OutOfMemory> {
         let (old, new) = (self.elements(), Elements::allocate(cx, kind, capacity)?);
-        // SAFETY: the new array has room. It is new, so copying into it needs no barrier.
+        // SAFETY: the new array has room. It is new, so only its cards need to know of the copy.
         unsafe {
             if kind == old.kind {
                 let start = |elements: Gc<Elements>| {
@@ -377,6 +441,9 @@ impl<'gc> Gc<'gc, Object<'gc>> {
         }
         new.extent.set(old.extent.get());
         new.length.set(old.length.get());
+        if kind == old.kind {
+            new.raw().inherit_cards(old.raw());
+        }
         self.set(cx, &self.elements, new);
         Ok(new)
     }
@@ -395,7 +462,9 @@ impl<'gc> Gc<'gc, Elements> {
             ..*self
         };
         let bytes = cell_bytes(size_of::<Elements>() + copy.tail_bytes());
-        let object = tracer.allocate_while_marking(bytes, Elements::info().header())?;
+        let items = if bytes > Collector::MAX_YOUNG_BYTES { copy.cardable() } else { 0 };
+        let (header, cards) = (Elements::info().header(), items.div_ceil(CARD_ITEMS));
+        let object = tracer.allocate_while_marking(bytes, header, cards)?;
         // SAFETY: the object was sized for the copy, and its positions in use are set.
         unsafe {
             object.pointer::<Elements>().write(copy);
@@ -419,17 +488,31 @@ impl Elements {
 // SAFETY: it is the size that each constructor allocates.
 unsafe impl VariableSize for Elements {
     fn tail_bytes(&self) -> usize {
-        self.capacity() * self.kind.element_bytes()
+        self.kind.row_bytes(self.capacity())
     }
 }
 
 // SAFETY: it traces the positions in use, as the kind says.
+unsafe impl Carded for Elements {
+    fn items(&self) -> usize {
+        self.extent()
+    }
+
+    #[inline]
+    fn trace_items(&mut self, items: Range<usize>, tracer: &mut Tracer) {
+        if self.kind == ElementKind::MIXED {
+            self.mixed_values()[items].trace(tracer);
+        } else if Tag::from_byte(self.kind.0).is_reference() {
+            // SAFETY: the positions in use hold objects.
+            let objects = unsafe { tail_mut::<_, RawObject>(self, self.extent()) };
+            objects[items].trace(tracer);
+        }
+    }
+}
+
+// SAFETY: as above.
 unsafe impl Trace for Elements {
     fn trace(&mut self, tracer: &mut Tracer) {
-        self.mixed_values().trace(tracer);
-        if Tag::from_byte(self.kind.0).is_reference() {
-            // SAFETY: the positions in use hold objects.
-            unsafe { tail_mut::<_, RawObject>(self, self.extent()) }.trace(tracer);
-        }
+        self.trace_items(0..self.extent(), tracer);
     }
 }

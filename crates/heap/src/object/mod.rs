@@ -4,6 +4,7 @@
 //! storing it keeps the slot, so iteration can go on while entries are cleared.
 
 mod elements;
+mod entries;
 mod map;
 mod properties;
 mod shape;
@@ -13,6 +14,7 @@ mod weakness;
 use porcini_macros::{HeapType, Staged, staged};
 
 pub use elements::{ElementKind, Elements};
+pub use entries::Entries;
 pub use map::Map;
 pub use properties::{Slot, Transition, WritableSlot};
 pub use shape::{Shape, SpecialNames};
@@ -20,7 +22,7 @@ pub use weakness::{Weakness, WeaknessRule};
 
 use crate::gc::{RawObject, tail_initialize, tail_mut};
 use crate::header::VariableSize;
-use crate::{Cx, Field, Final, Gc, Tag, Trace, Tracer, Value};
+use crate::{Cx, Field, Final, Gc, OutOfMemory, Tag, Trace, Tracer, Value};
 
 /// A guest object. Its first properties follow it in memory.
 #[derive(HeapType, Staged)]
@@ -37,7 +39,7 @@ pub struct Object<'gc> {
 #[heap(unsafe(variable_size))]
 struct Overflow<'gc> {
     capacity: usize,
-    map: Field<Option<Gc<'gc, Map<'gc>>>>,
+    map: Field<Option<Gc<'gc, Entries>>>,
 }
 
 /// The objects that every heap starts with. All are old.
@@ -118,7 +120,7 @@ impl<'gc> Object<'gc> {
     }
 
     /// Its map, if it has ever had an entry.
-    pub fn map(&self) -> Option<Gc<'gc, Map<'gc>>> {
+    pub fn map(&self) -> Option<Gc<'gc, Entries>> {
         self.overflow.get()?.map.get()
     }
 }
@@ -136,22 +138,37 @@ impl<'gc> Gc<'gc, Object<'gc>> {
 
 impl<'gc> Gc<'gc, Object<'gc>> {
     /// Stores under a key in the map, which compares strings by contents and all else by identity.
-    #[inline]
     pub fn map_insert(self, cx: Cx<'gc>, key: Value<'gc>, value: Value<'gc>) {
-        let map = match self.map() {
-            None if value.is_nil() => return,
-            Some(map) => map,
-            None => {
-                let (overflow, map) = (self.overflow_with_room(cx, 0), Map::new(cx));
-                overflow.set(cx, &overflow.map, Some(map));
-                map
-            }
-        };
-        if key.tag() == Tag::STRING && !self.shape().has_names_in_map() {
-            self.names_will_move_to_map(cx);
-            self.set(cx, &self.shape, self.shape().with_names_in_map(cx));
+        self.try_map_insert(cx, key, value).unwrap_or_else(|error| error.abort());
+    }
+
+    /// The same, for a map that the guest can make as large as it likes.
+    #[inline(always)]
+    pub fn try_map_insert(
+        self,
+        cx: Cx<'gc>,
+        key: Value<'gc>,
+        value: Value<'gc>,
+    ) -> Result<(), OutOfMemory> {
+        if key.tag() == Tag::STRING && !value.is_nil() && !self.shape().has_names_in_map() {
+            self.admit_names_to_map(cx);
         }
-        map.insert(cx, key, value);
+        if let Some(grown) = Entries::insert(cx, self.map(), key, value)? {
+            self.set_map(cx, grown);
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn admit_names_to_map(self, cx: Cx<'gc>) {
+        self.names_will_move_to_map(cx);
+        self.set(cx, &self.shape, self.shape().with_names_in_map(cx));
+    }
+
+    #[inline(never)]
+    fn set_map(self, cx: Cx<'gc>, map: Gc<'gc, Entries>) {
+        let overflow = self.overflow_with_room(cx, 0);
+        overflow.set(cx, &overflow.map, Some(map));
     }
 
     fn overflow_with_room(self, cx: Cx<'gc>, slots: usize) -> Gc<'gc, Overflow<'gc>> {
@@ -159,7 +176,8 @@ impl<'gc> Gc<'gc, Object<'gc>> {
         if let Some(old) = old.filter(|old| old.capacity >= slots) {
             return old;
         }
-        let capacity = if slots == 0 { 0 } else { slots.next_power_of_two().max(4) };
+        let capacity =
+            if slots == 0 { 0 } else { slots.next_power_of_two().max(Overflow::FIRST_CAPACITY) };
         let header = Overflow { capacity, map: Field::new(self.map()) };
         // SAFETY: every slot is set, from within the old capacity or to nil.
         let grown = unsafe {
@@ -188,6 +206,8 @@ impl<'gc> Object<'gc> {
 }
 
 impl<'gc> Overflow<'gc> {
+    const FIRST_CAPACITY: usize = 4;
+
     fn slots(&mut self) -> &mut [Value<'gc>] {
         // SAFETY: every slot is initialized.
         unsafe { tail_mut(self, self.capacity) }
@@ -205,7 +225,7 @@ unsafe impl VariableSize for Object<'_> {
 unsafe impl Trace for Object<'_> {
     fn trace(&mut self, tracer: &mut Tracer) {
         self.prototype.trace(tracer);
-        if tracer.is_marking() {
+        if !tracer.is_promoting() {
             self.shape.trace(tracer);
         }
         if !self.trace_if_weak(tracer) {

@@ -5,9 +5,9 @@
 
 use porcini_macros::{Staged, Trace, staged};
 
-use super::{Object, Shape};
-use crate::gc::{RawObject, tail};
-use crate::{Cx, Field, Gc, Symbol, Value};
+use super::{Object, Overflow, Shape};
+use crate::gc::{RawObject, tail, tail_initialize};
+use crate::{Cx, Field, Gc, Str, Symbol, Value};
 
 /// Where the objects of one shape keep a property.
 #[derive(Clone, Copy, Staged, Trace)]
@@ -132,13 +132,30 @@ impl<'gc> Gc<'gc, Object<'gc>> {
         assert!(transition.fits(self), "the transition starts from another shape");
         if transition.to.place < 0 {
             let index = !transition.to.place as usize;
-            if !matches!(self.overflow.get(), Some(overflow) if index < overflow.capacity) {
-                self.grow_overflow(cx, index + 1);
+            match self.overflow.get() {
+                Some(overflow) if index < overflow.capacity => {}
+                // Any later property finds the room that the first one has made.
+                present if index == 0 => self.start_overflow(cx, present),
+                _ if index & (index - 1) != 0 || index < Overflow::FIRST_CAPACITY => unreachable!(),
+                _ => self.grow_overflow(cx, index + 1),
             }
         }
-        // Shapes are old, so they need no barrier.
-        self.shape.set_without_barrier(transition.to.shape);
+        self.set(cx, &self.shape, transition.to.shape);
         self.store(cx, WritableSlot(transition.to), value);
+    }
+
+    fn start_overflow(self, cx: Cx<'gc>, present: Option<Gc<'gc, Overflow<'gc>>>) {
+        let map = if let Some(present) = present { present.map.get() } else { None };
+        let header = Overflow { capacity: Overflow::FIRST_CAPACITY, map: Field::new(map) };
+        // SAFETY: every slot is set.
+        unsafe {
+            let overflow = Gc::with_tail(cx, header, Overflow::FIRST_CAPACITY * size_of::<Value>());
+            #[explode]
+            for index in 0..Overflow::FIRST_CAPACITY {
+                tail_initialize(overflow, index, Value::NIL);
+            }
+            self.set(cx, &self.overflow, Some(overflow));
+        }
     }
 
     #[boundary]
@@ -152,6 +169,19 @@ impl<'gc> Gc<'gc, Object<'gc>> {
     #[inline]
     pub fn property(self, name: Symbol<'gc>) -> Option<Value<'gc>> {
         self.shape().slot(name).map(|slot| self.load(slot))
+    }
+
+    /// The name of the property that a string spells, which need not be a symbol.
+    #[inline]
+    pub fn property_name(self, cx: Cx<'gc>, text: Gc<'gc, Str>) -> Option<Symbol<'gc>> {
+        self.shape().name(self.shape().position_of_text(cx, text)?)
+    }
+
+    /// As [`property`](Self::property), for any string.
+    #[inline(always)]
+    pub fn property_by_text(self, cx: Cx<'gc>, text: Gc<'gc, Str>) -> Option<Value<'gc>> {
+        let shape = self.shape();
+        Some(self.load(shape.slot_at(shape.position_of_text(cx, text)?)))
     }
 
     /// The name and the value of the property at a position.

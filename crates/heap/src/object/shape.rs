@@ -5,15 +5,13 @@
 
 use std::cell::Cell;
 
-use hashbrown::HashTable;
-use porcini_macros::{HeapType, Staged, Trace, staged};
+use porcini_macros::{HeapType, Staged, staged};
 use rustc_hash::FxHashMap;
 
-use super::Object;
 use super::watch::Watch;
-use crate::string::widen;
+use super::{Entries, Object};
 use crate::trace::{HoldsWeakly, Phase};
-use crate::{Cx, Gc, Owned, Symbol, Trace, Tracer, Value};
+use crate::{Cx, Gc, IntoValue, Owned, Str, Symbol, Trace, Tracer, Value};
 
 /// The names and the order of an object's properties. It never moves.
 #[derive(HeapType, Staged)]
@@ -29,46 +27,22 @@ pub struct Shape<'gc> {
     class: Value<'gc>,
     /// The prototype of a new object.
     pub(super) prototype: Option<Gc<'gc, Object<'gc>>>,
-    names: Gc<'gc, Names<'gc>>,
+    /// The names are its first keys.
+    names: Option<Gc<'gc, Entries>>,
     parent: Option<Gc<'gc, Shape<'gc>>>,
     /// By the address of the added name; zero stands for `with_names_in_map`.
     transitions: Owned<FxHashMap<usize, Gc<'gc, Shape<'gc>>>>,
 }
 
-#[derive(HeapType, Trace)]
-struct Names<'gc>(Owned<NameTable<'gc>>);
-
-#[derive(Default, Trace)]
-struct NameTable<'gc> {
-    names: Vec<Symbol<'gc>>,
-    /// The positions of the names, once there are too many to scan.
-    #[trace(skip)]
-    index: HashTable<u32>,
-}
-
-const MAX_SCANNED_NAMES: usize = 8;
-
-impl<'gc> NameTable<'gc> {
-    fn push(&mut self, name: Symbol<'gc>) {
-        self.names.push(name);
-        if self.names.len() > MAX_SCANNED_NAMES {
-            let hash = |&position: &u32| widen(self.names[position as usize].stored_hash());
-            for position in self.index.len() as u32..self.names.len() as u32 {
-                self.index.insert_unique(hash(&position), position, hash);
-            }
-        }
-    }
-
-    #[inline]
-    fn position(&self, name: Symbol<'gc>) -> Option<usize> {
-        if self.index.is_empty() {
-            return self.names.iter().position(|&known| known == name);
-        }
-        let found = self
-            .index
-            .find(widen(name.stored_hash()), |&position| self.names[position as usize] == name);
-        found.map(|&position| position as usize)
-    }
+/// Adds a name to a table that lacks it, and gives the table that then holds them.
+fn with_name<'gc>(
+    cx: Cx<'gc>,
+    names: Option<Gc<'gc, Entries>>,
+    name: Symbol<'gc>,
+) -> Option<Gc<'gc, Entries>> {
+    Entries::insert(cx, names, name.into_value(), Value::bool(true))
+        .unwrap_or_else(|error| error.abort())
+        .or(names)
 }
 
 /// A summary of the names that begin with two underscores, which languages keep for their hooks.
@@ -155,7 +129,7 @@ impl<'gc> Shape<'gc> {
             watch: None,
             class: Value::NIL,
             prototype: None,
-            names: Gc::tenured(cx, Names(Owned::default())),
+            names: None,
             parent: None,
             transitions: Owned::default(),
         };
@@ -183,13 +157,19 @@ impl<'gc> Shape<'gc> {
     /// The position of a property, in the order in which they were added.
     #[inline]
     pub fn position(&self, name: Symbol<'gc>) -> Option<usize> {
-        self.names.0.borrow().position(name).filter(|&position| position < self.len())
+        self.names?.position_of_name(name).filter(|&position| position < self.len())
+    }
+
+    /// The same for any string.
+    #[inline(always)]
+    pub fn position_of_text(&self, cx: Cx<'gc>, text: Gc<'gc, Str>) -> Option<usize> {
+        self.names?.position(cx, text.into_value()).filter(|&position| position < self.len())
     }
 
     /// The name of the property at a position.
     #[inline]
     pub fn name(&self, position: usize) -> Option<Symbol<'gc>> {
-        self.names.0.borrow().names[..self.len()].get(position).copied()
+        self.names.filter(|_| position < self.len())?.entry_at(position)?.0.cast()
     }
 }
 
@@ -206,13 +186,13 @@ impl<'gc> Gc<'gc, Shape<'gc>> {
         {
             return None;
         }
-        let mut names = self.names;
-        if names.0.borrow().names.len() != self.len() {
-            let mut prefix = NameTable::default();
-            names.0.borrow().names[..self.len()].iter().for_each(|&name| prefix.push(name));
-            names = Gc::tenured(cx, Names(Owned::new(prefix)));
-        }
-        names.borrow_mut(cx, &names.0).push(name);
+        let own_names = |names: Gc<'gc, Entries>| match names.in_use().split_at(self.len()) {
+            (_, []) => names,
+            (prefix, _) => {
+                Entries::copy_of(cx, prefix, self.len() + 1).unwrap_or_else(|error| error.abort())
+            }
+        };
+        let names = cx.unobserved(|| with_name(cx, self.names.map(own_names), name));
         let special_names = self.special_names.and(SpecialNames::of(name.bytes()));
         Some(self.lead_to(
             cx,
@@ -242,17 +222,16 @@ impl<'gc> Gc<'gc, Shape<'gc>> {
     ) -> Self {
         let count = names.len();
         assert!(self.is_empty() && !self.has_names_in_map && count <= Shape::MAX_PROPERTIES);
-        let mut table = NameTable {
-            names: Vec::with_capacity(count),
-            index: HashTable::with_capacity(if count > MAX_SCANNED_NAMES { count } else { 0 }),
-        };
-        let mut special_names = self.special_names;
+        let (table, mut special_names) = (
+            cx.unobserved(|| Entries::with_room(cx, count)).unwrap_or_else(|error| error.abort()),
+            self.special_names,
+        );
         for name in names {
-            assert!(table.position(name).is_none(), "two properties have one name");
             special_names = special_names.and(SpecialNames::of(name.bytes()));
-            table.push(name);
+            with_name(cx, Some(table), name);
         }
-        let (names, count) = (Gc::tenured(cx, Names(Owned::new(table))), count as u32);
+        assert!(table.extent() == count, "two properties have one name");
+        let (names, count) = (Some(table), count as u32);
         Gc::tenured(
             cx,
             Shape { count, special_names, names, watch: Some(watch), ..self.successor() },

@@ -3,7 +3,7 @@
 //! Weakness is a trait of an object's prototype, which the language's rule reads at each
 //! collection. Marking a weak object marks its parts without scanning them.
 
-use super::{ElementKind, Elements, Map, Object, Overflow, SpecialNames};
+use super::{ElementKind, Elements, Entries, Object, Overflow, SpecialNames};
 use crate::trace::{HoldsWeakly, Phase};
 use crate::{Gc, Trace, Tracer, Value};
 
@@ -29,7 +29,7 @@ pub struct WeaknessRule {
 struct Parts<'a, 'gc> {
     elements: Gc<'gc, Elements>,
     overflow: Option<&'a mut Overflow<'gc>>,
-    map: Option<&'a mut Map<'gc>>,
+    map: Option<Gc<'gc, Entries>>,
 }
 
 impl<'gc> Object<'gc> {
@@ -38,7 +38,7 @@ impl<'gc> Object<'gc> {
         unsafe {
             Parts {
                 elements: self.elements(),
-                map: self.map().map(|map| &mut *map.raw().pointer()),
+                map: self.map(),
                 overflow: self.overflow.get().map(|overflow| &mut *overflow.raw().pointer()),
             }
         }
@@ -59,20 +59,23 @@ impl<'gc> Object<'gc> {
             return false;
         }
         let weakness = tracer.shielded(|| (rule.of_prototype)(prototype));
-        let is_weak = weakness != Weakness::default() && tracer.defer_weak();
-        if is_weak {
-            tracer.has_met_weak = true;
+        if weakness == Weakness::default() {
+            return false;
+        }
+        tracer.has_met_weak = true;
+        // An early look leaves less to mark in the last step.
+        if if tracer.is_last_step() { tracer.defer_weak() } else { tracer.postpone() } {
             self.mark_weakly(tracer, weakness);
         }
-        is_weak
+        true
     }
 
     fn mark_weakly(&mut self, tracer: &mut Tracer, weakness: Weakness) {
-        if weakness.values {
+        if weakness.values && tracer.is_last_step() {
             self.allow_holes(tracer);
         }
         let Parts { mut elements, overflow, map } = self.parts();
-        if weakness.values && elements.kind() == ElementKind::MIXED {
+        if weakness.values && (elements.kind() == ElementKind::MIXED || !tracer.is_last_step()) {
             tracer.mark_shallowly(elements.raw());
             (0..elements.extent()).for_each(|index| tracer.hold_weakly(elements.at(index)));
         } else {
@@ -87,17 +90,20 @@ impl<'gc> Object<'gc> {
         {
             if weak_properties { tracer.hold_weakly(*value) } else { value.trace(tracer) }
         }
-        for entry in map.into_iter().flat_map(|map| &mut map.0.get_mut().entries) {
-            if entry.value.is_nil() {
+        for entry in map.into_iter().flat_map(Gc::in_use) {
+            let (mut key, value) = (entry.key.get(), entry.value.get());
+            if value.is_nil() {
                 entry.mark_cleared(tracer);
+            } else if !weakness.values && (tracer.is_last_step() || !tracer.any_dead(&mut key)) {
+                tracer.ephemeron(key, value);
             } else if !weakness.values {
-                tracer.ephemeron(entry.key, entry.value);
+                // Its key may still be reached, and the last step will tell.
             } else if entry.has_long_key() {
                 // The key goes in the same collection as its value.
-                tracer.ephemeron(entry.value, entry.key);
+                tracer.ephemeron(value, key);
             } else {
-                tracer.hold_weakly(entry.value);
-                if weakness.keys { tracer.hold_weakly(entry.key) } else { entry.key.trace(tracer) }
+                tracer.hold_weakly(value);
+                if weakness.keys { tracer.hold_weakly(key) } else { key.trace(tracer) }
             }
         }
     }
@@ -124,16 +130,16 @@ unsafe impl HoldsWeakly for Object<'_> {
             }
         }
         elements.settle(elements.length());
-        let Some(table) = map.map(|map| map.0.get_mut()) else { return };
+        let Some(table) = map else { return };
         let weakness = self
             .prototype()
             .zip(tracer.weakness_rule)
             .map(|(prototype, rule)| tracer.shielded(|| (rule.of_prototype)(prototype)));
         // An ephemeron's value may yet be resurrected with its key.
         if phase == Phase::Final || weakness.is_some_and(|weakness| weakness.values) {
-            for position in 0..table.entries.len() {
-                if tracer.any_dead(&mut table.entries[position].value) {
-                    table.replace(position, Value::NIL);
+            for entry in table.in_use() {
+                if tracer.any_dead(&mut entry.value.get()) {
+                    table.replace(entry, Value::NIL);
                 }
             }
         }

@@ -81,7 +81,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
         quote!(Self::#attempt(cx, site, operands))
     });
     let activations = quick.iter().map(|rung| rung.activation()).collect::<Result<Vec<_>>>()?;
-    let attempt_twins = rungs.iter().map(|rung| crate::twin::twin_name(&rung.attempt_name()));
+
     let names = quick.iter().map(|rung| rung.specialization().name().to_string());
     let constants =
         specializations.iter().flat_map(|each| &each.parameters).filter_map(|parameter| {
@@ -127,7 +127,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
                 const CONTINUATION: Option<fn() -> &'static __r::OperationInfo> = #continuation;
 
                 fn info() -> &'static __r::OperationInfo {
-                    static INFO: __r::OperationInfo = __r::OperationInfo::of::<#name>(#text, &[#(#names),*], &[#(|| ::porcini::__private::stage::snippet_of(#name::#attempt_twins)),*], || {
+                    static INFO: __r::OperationInfo = __r::OperationInfo::of::<#name>(#text, &[#(#names),*],  || {
                         ::porcini::__private::stage::snippet_of(#name::execute__must_be_staged_or_boundary)
                     });
                     &INFO

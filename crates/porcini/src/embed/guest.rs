@@ -15,8 +15,6 @@ use crate::{
 
 /// The runtime's recursion is bounded to fit in this, with room to spare for host functions.
 const STACK_BYTES: usize = 16 << 20;
-/// What a full collection is taken to cost for each byte, until one has been timed.
-const FIRST_PACE: f64 = 2e-9;
 
 thread_local! {
     /// The stack that this thread's guests run on, so that the size of its own does not matter.
@@ -34,14 +32,12 @@ pub struct Guest<Unsized: ?Sized = [()]> {
     is_outside: bool,
     /// In a host function, the error that has ended the run.
     pub(super) ended: Option<Error>,
-    /// The seconds that the last full collection took for each byte.
-    pace: f64,
     _unsized: Unsized,
 }
 
 impl Guest<[(); 0]> {
     pub(super) fn new(scope: Scope<'static>, shared: Rc<Shared>, is_outside: bool) -> Self {
-        Self { scope, shared, is_outside, ended: None, pace: FIRST_PACE, _unsized: [] }
+        Self { scope, shared, is_outside, ended: None, _unsized: [] }
     }
 }
 
@@ -206,25 +202,18 @@ impl Guest {
 
     /// Collects all garbage, and runs the finalizers of what has died.
     pub fn collect(&mut self) -> Result<()> {
-        let (bytes, started) = (self.used_memory(), Instant::now());
         self.enter(|guest| {
             guest.attempt(|scope| scope.collect(Collection::Full))?;
             guest.attempt(|scope| scope.with(|cx| cx.check_interrupt()))
-        })?;
-        self.pace = started.elapsed().as_secs_f64() / bytes.max(1) as f64;
-        Ok(())
+        })
     }
 
-    /// Collects the young objects, and all the others too if the pace of the last full collection
-    /// says that this fits in the time. It gives whether it collected everything.
+    /// Collects the young objects, and works on a full collection for the rest of the time. It gives
+    /// whether that collection has ended; if not, the next call goes on with it.
     pub fn collect_within(&mut self, budget: Duration) -> Result<bool> {
-        let started = Instant::now();
-        self.enter(|guest| guest.attempt(|scope| scope.collect(Collection::Minor)))?;
-        let expected = Duration::from_secs_f64(self.pace * self.used_memory() as f64);
-        if started.elapsed() + expected > budget {
-            return Ok(false);
-        }
-        self.collect().map(|()| true)
+        let kind = Instant::now().checked_add(budget).map_or(Collection::Full, Collection::Until);
+        self.enter(|guest| guest.attempt(|scope| scope.collect(kind)))?;
+        Ok(!self.scope.with(|cx| cx.heap().is_collecting()))
     }
 
     /// Stops or restarts the collections that allocation causes. Those for the memory limit go on.

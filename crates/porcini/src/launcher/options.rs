@@ -132,11 +132,11 @@ macro_rules! lines {
 pub fn statistics(context: &Context) -> String {
     lines! {
         Counters {
-            compilations, failed_compilations, inlined_calls, loop_entries, deoptimizations,
+            compilations, failed_compilations, inlined_calls, splits, loop_entries, deoptimizations,
             failed_guards, invalidations, hot_calls_interpreted, graph_evaluations, code_bytes
         } = context.counters(), std::cell::Cell::get;
         Statistics {
-            bytes_in_use, bytes_allocated, minor_collections, full_collections
+            bytes_in_use, bytes_allocated, minor_collections, full_collections, longest_pause_micros
         } = context.heap().statistics(), std::convert::identity;
     }
 }

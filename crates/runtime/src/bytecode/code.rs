@@ -1,18 +1,20 @@
 //! The bytecode of one function, and a decoded view of it for everything but the interpreter.
 
-use porcini_heap::{Gc, Trace, Tracer, Value};
+use porcini_heap::{Trace, Tracer, Value};
 use smallvec::SmallVec;
 
 use super::probes::Probes;
+use super::splits::{Splits, trace_constants};
 use super::{FIRST_OPERATION, Instruction, Notes, Operand, SLOT_BYTES, opcode};
 use crate::operation::Kind;
-use crate::{InstructionSet, OperationInfo, Prototype};
+use crate::{InstructionSet, OperationInfo};
 
 /// Constants and instructions share one allocation, so an instruction finds a constant by offset.
 pub struct Bytecode<'gc> {
     set: &'static InstructionSet,
-    memory: Vec<u64>,
+    pub(super) memory: Vec<u64>,
     constant_count: usize,
+    pub(super) splits: Splits,
     handlers: Vec<Handler>,
     pub(crate) notes: Notes<'gc>,
     pub(super) probes: Probes,
@@ -21,10 +23,12 @@ pub struct Bytecode<'gc> {
 /// Code that an error leads to.
 #[derive(Clone, Copy)]
 pub struct Handler {
-    pub(crate) kind: HandlerKind,
-    pub(crate) start: usize,
+    /// Whether it ends the error.
+    pub kind: HandlerKind,
+    /// Its first instruction.
+    pub start: usize,
     /// Where the error goes. The registers below it stay live.
-    pub(crate) register: usize,
+    pub register: usize,
     pub(crate) outer: Option<u16>,
 }
 
@@ -120,6 +124,7 @@ impl<'gc> Bytecode<'gc> {
             handlers,
             notes,
             probes: Probes::default(),
+            splits: Splits::default(),
         }
     }
 
@@ -129,15 +134,22 @@ impl<'gc> Bytecode<'gc> {
         // SAFETY: `new` put them there. The buffer is only reached through raw pointers.
         unsafe {
             std::slice::from_raw_parts(
-                self.memory.as_ptr().add(2 * self.constant_count).cast(),
+                self.memory.as_ptr().add(self.constant_words()).cast(),
                 self.notes.origins.len(),
             )
         }
     }
 
+    #[inline]
+    pub(super) fn constant_words(&self) -> usize {
+        2 * self.constant_count
+    }
+
+    /// The index of an instruction of any of its splits.
+    #[inline]
     pub(crate) fn index_of(&self, instruction: &Instruction) -> usize {
-        (std::ptr::from_ref(instruction) as usize - self.instructions().as_ptr() as usize)
-            / INSTRUCTION_BYTES
+        let original = self.instructions().element_offset(instruction);
+        original.unwrap_or_else(|| self.locate(instruction).expect("it is of this function").1)
     }
 
     /// The source line of an instruction.
@@ -165,34 +177,11 @@ impl<'gc> Bytecode<'gc> {
     }
 
     /// The handlers that cover an instruction, innermost first.
-    pub(crate) fn handlers_at(&self, index: usize) -> impl Iterator<Item = Handler> {
+    pub fn handlers_at(&self, index: usize) -> impl Iterator<Item = Handler> {
         let handler = |number: u16| self.handlers.get(usize::from(number)).copied();
         std::iter::successors(handler(self.notes.origins[index].handler), move |inner| {
             handler(inner.outer?)
         })
-    }
-
-    /// The one prototype that a call has reached. `Err(true)` if it has reached several or
-    /// something else, `Err(false)` if it has never run.
-    pub fn sole_callee(&self, index: usize) -> Result<Gc<'gc, Prototype<'gc>>, bool> {
-        let call = &self.instructions()[index];
-        self.last_callee(index).filter(|_| call.attempts.get() == 1).ok_or(call.attempts.get() != 0)
-    }
-
-    fn last_callee(&self, index: usize) -> Option<Gc<'gc, Prototype<'gc>>> {
-        let address = self.instructions()[index].site.get();
-        let is_call = (opcode::CALL..=opcode::SPREAD_TAIL_CALL).contains(&self.opcode(index));
-        // SAFETY: a call's site is a prototype, which never moves and is forgotten when it dies.
-        (is_call && address != 0)
-            .then(|| unsafe { Gc::from_raw(porcini_heap::internal::RawObject::at(address)) })
-    }
-
-    pub(crate) fn forget_dead_callees(&self, tracer: &mut Tracer) {
-        for (index, call) in self.instructions().iter().enumerate() {
-            if tracer.any_dead(&mut self.last_callee(index)) {
-                call.site.set(0);
-            }
-        }
     }
 
     fn operand(&self, instruction: &Instruction, position: usize) -> Operand<'gc> {
@@ -263,7 +252,7 @@ impl<'gc> Bytecode<'gc> {
 
 impl<'gc> Decoded<'gc> {
     /// What it reads.
-    pub(crate) fn operands(&self) -> SmallVec<[Operand<'gc>; 6]> {
+    pub fn operands(&self) -> SmallVec<[Operand<'gc>; 6]> {
         match self {
             Decoded::Move { from: value, .. }
             | Decoded::Return { value, .. }
@@ -311,18 +300,15 @@ impl<'gc> Decoded<'gc> {
 // SAFETY: it traces the constants and the names. Its prototype forgets the callees that die.
 unsafe impl Trace for Bytecode<'_> {
     fn trace(&mut self, tracer: &mut Tracer) {
-        // SAFETY: the memory starts with that many values.
-        unsafe {
-            std::slice::from_raw_parts_mut(
-                self.memory.as_mut_ptr().cast::<Value>(),
-                self.constant_count,
-            )
+        let words = self.constant_words();
+        for memory in self.splits.memories().chain([&mut self.memory]) {
+            // SAFETY: each starts with that many words of values.
+            unsafe { trace_constants(memory, words, tracer) };
         }
-        .trace(tracer);
         self.notes.trace(tracer);
     }
 
     fn owned_bytes(&self) -> usize {
-        size_of_val(&*self.memory) + self.notes.bytes()
+        (1 + self.splits.count()) * size_of_val(&*self.memory) + self.notes.bytes()
     }
 }

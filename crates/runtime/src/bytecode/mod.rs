@@ -8,6 +8,7 @@ mod code;
 mod disassemble;
 mod notes;
 mod probes;
+mod splits;
 
 use std::cell::Cell;
 
@@ -18,6 +19,7 @@ pub use code::{Bytecode, Decoded, Effect, Handler, HandlerKind};
 pub(crate) use notes::{LocalName, Notes, OperandName, Origin, Tagged};
 pub use probes::Inline;
 pub(crate) use probes::{Installed, Timing};
+pub use splits::Profile;
 
 /// The opcodes of the instructions that transfer control, which every language shares.
 pub mod opcode {
@@ -66,7 +68,8 @@ pub struct Instruction {
     /// A bit for each specialization that is in use. For a call, how often it has run.
     pub(crate) active: Final<u16>,
     /// A bit for each specialization that will never be used again. For a call, whether it has met a
-    /// callee that is not a function.
+    /// callee that is not a function, and above that its callee's split. The highest bit says whether
+    /// an error has passed here.
     pub(crate) banned: Final<u16>,
     /// The number of arguments or of variadic operands. On a back edge, the iterations that are
     /// left before the loop counts as hot.
@@ -98,6 +101,32 @@ pub enum Operand<'gc> {
 }
 
 impl Instruction {
+    pub(crate) const HAS_NEEDED_HANDLER: u16 = 1;
+    pub(crate) const HAS_THROWN: u16 = 1 << 15;
+    /// Added to the prototype in the site of a call that has a split of it.
+    pub(crate) const IS_SPLIT: usize = 1;
+
+    pub(crate) fn note(&self, flag: u16) {
+        self.banned.set(self.banned.get() | flag);
+    }
+
+    /// Whether an error has come from it.
+    pub fn has_thrown(&self) -> bool {
+        self.banned.get() & Self::HAS_THROWN != 0
+    }
+
+    /// The split of the prototype that a call last reached.
+    #[inline]
+    pub(crate) fn callee_split(&self) -> usize {
+        let number = (self.banned.get() & !Self::HAS_THROWN) >> 1;
+        if self.site.get() & Self::IS_SPLIT == 0 { 0 } else { number.into() }
+    }
+
+    pub(crate) fn set_callee_split(&self, split: usize) {
+        let flags = self.banned.get() & (Self::HAS_THROWN | Self::HAS_NEEDED_HANDLER);
+        self.banned.set(flags | (split as u16) << 1);
+        self.site.set(self.site.get() | Self::IS_SPLIT);
+    }
     /// The number of live registers while it waits for a call.
     pub fn window(&self) -> usize {
         self.window as usize / SLOT_BYTES
@@ -120,7 +149,7 @@ impl Instruction {
 
     /// Whether a call has met a callee that is not a function.
     pub fn has_needed_handler(&self) -> bool {
-        self.banned.get() != 0
+        self.banned.get() & Self::HAS_NEEDED_HANDLER != 0
     }
 
     /// Whether a call has spread a list of other than one value.

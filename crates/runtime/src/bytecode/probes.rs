@@ -142,26 +142,31 @@ impl Bytecode<'_> {
         let mut sites = self.probes.sites.borrow_mut();
         sites.resize_with(self.instructions().len(), ProbeSite::default);
         let site = &mut sites[index];
-        site.opcode = match self.instructions()[index].opcode.replace(opcode::PROBE) {
+        site.opcode = match self.instructions()[index].opcode.get() {
             opcode::PROBE => site.opcode,
             control @ ..FIRST_OPERATION => control,
             // The specialization that it was quickened to may be retired meanwhile.
             quickened => quickened - quickened % HANDLERS_PER_OPERATION,
         };
+        self.set_opcode(index, opcode::PROBE);
         let position = site.probes.partition_point(|other| other.key < probe.key);
         site.probes.insert(position, Rc::new(probe));
+    }
+
+    fn set_opcode(&self, index: usize, opcode: u16) {
+        self.profiles().for_each(|profile| profile.instructions[index].opcode.set(opcode));
     }
 
     /// Removes the probes of a tool. False if there were none.
     pub(crate) fn remove_probes(&self, owner: &Rc<Attached>) -> bool {
         self.probes.flows.borrow_mut().retain(|flow| !Rc::ptr_eq(&flow.tool, owner));
         let (mut sites, mut has_changed) = (self.probes.sites.borrow_mut(), false);
-        for (site, instruction) in sites.iter_mut().zip(self.instructions()) {
+        for (index, site) in sites.iter_mut().enumerate() {
             let before = site.probes.len();
             site.probes.retain(|probe| !Rc::ptr_eq(&probe.owner, owner));
             has_changed |= site.probes.len() != before;
             if site.probes.is_empty() && before > 0 {
-                instruction.opcode.set(site.opcode);
+                self.set_opcode(index, site.opcode);
             }
         }
         if sites.iter().all(|site| site.probes.is_empty()) {

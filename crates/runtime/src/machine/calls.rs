@@ -6,8 +6,9 @@ use super::Vm;
 use super::driver::Step;
 use super::frames::{Cursor, copy_slots};
 use super::tier::TAIL_CALLED;
+use crate::bytecode::Instruction;
 use crate::bytecode::opcode::*;
-use crate::error::Pending;
+
 use crate::{Function, InstructionSet, Prototype, Runtime};
 
 /// Runs an instruction that every language shares.
@@ -35,7 +36,7 @@ pub unsafe fn control<const OPCODE: u16>(
         }
         RETURN_ALL => cursor.caller().receive(cursor.operand(0)),
         RETHROW => {
-            let _ = vm.fail(Pending::Filtered(vm.cx().root(cursor.operand(0))));
+            let _ = vm.throw_again(cursor.operand(0));
             vm.throw_from(cursor)
         }
         RETURN_TO_MARKER => vm.return_to_marker(cursor, set),
@@ -90,13 +91,12 @@ fn call(
         return call_handler(vm, caller, count, is_tail, set);
     };
     let prototype = function.prototype();
-    if instruction.site.get() != prototype.raw().address() {
+    let mut split = 0;
+    if instruction.site.get() != prototype.raw().address()
+        || instruction.executions() == vm.thresholds.split
+    {
         std::hint::cold_path();
-        instruction.site.set(prototype.raw().address());
-        instruction.attempts.update(|callees| (callees + 1).min(2));
-        if is_tail {
-            Prototype::note_tail_call(prototype, vm.cx());
-        }
+        split = profile_callee(vm, caller, prototype, is_tail);
     }
     let is_tail = is_tail && !prototype.signature.builtin;
     if is_tail {
@@ -106,15 +106,48 @@ fn call(
     }
     let budget = prototype.budget.get().wrapping_sub(1);
     if prototype.direct_entry_from.get() != set
-        || budget < 0
+        || budget < 0 && split == 0
         || caller.window() >= vm.stack_limit.get()
         || vm.heap.poll().is_armed()
     {
         return vm.call_slowly(caller, count | if is_tail { TAIL_CALLED } else { 0 }, set);
     }
-    prototype.budget.set(budget);
-    let entered = caller.enter(function, count);
+    let entered = if split == 0 {
+        prototype.budget.set(budget);
+        caller.enter(function, count)
+    } else {
+        caller.enter_split(function, count, split)
+    };
     if is_tail { entered.entered_by(true) } else { entered }
+}
+
+/// Notes the callee of a call, and gives the split of it to run. A site gets one once it is warm, if
+/// it has one callee whose profile other callers have mixed.
+#[inline(never)]
+fn profile_callee(
+    vm: &Vm,
+    caller: Cursor,
+    callee: Gc<'static, Prototype<'static>>,
+    is_tail: bool,
+) -> usize {
+    let instruction = caller.instruction();
+    if instruction.site.get() & !Instruction::IS_SPLIT != callee.raw().address() {
+        instruction.site.set(callee.raw().address());
+        instruction.attempts.update(|callees| (callees + 1).min(2));
+        if is_tail {
+            Prototype::note_tail_call(callee, vm.cx());
+        }
+    } else if instruction.callee_split() == 0
+        && instruction.attempts.get() == 1
+        && callee.entries.get() > instruction.executions()
+        && !callee.signature.variadic
+        && callee != caller.function().prototype()
+        && let Some(code) = callee.bytecode().filter(|code| code.is_worth_splitting())
+    {
+        instruction.set_callee_split(code.split(vm.thresholds.iterations));
+        crate::options::count(&vm.counters.splits);
+    }
+    instruction.callee_split()
 }
 
 /// Calls the handler of a callee that is not a function. The site profiles the handler, so that the
@@ -128,7 +161,7 @@ fn call_handler(
     set: &'static InstructionSet,
 ) -> Cursor {
     let (instruction, parts) = (caller.instruction(), caller.window());
-    instruction.banned.set(1);
+    instruction.note(Instruction::HAS_NEEDED_HANDLER);
     // SAFETY: the callee is in place.
     let Some(handler) = caller.function().prototype().handler_for(vm.cx(), unsafe { *parts })
     else {
@@ -150,7 +183,29 @@ impl Cursor {
     pub(crate) fn enter(self, function: Gc<'static, Function<'static>>, count: usize) -> Cursor {
         let prototype = function.prototype();
         prototype.entries.update(|entries| entries.saturating_add(1));
-        let entered = self.push(Some(function.raw()), prototype.first_instruction.get());
+        self.enter_at(function, count, prototype.first_instruction.get())
+    }
+
+    /// The same for a split. That stays in the interpreter until its caller is compiled.
+    #[inline(never)]
+    fn enter_split(
+        self,
+        function: Gc<'static, Function<'static>>,
+        count: usize,
+        split: usize,
+    ) -> Cursor {
+        let code = function.prototype().as_ref().bytecode().expect("only bytecode is split");
+        self.enter_at(function, count, code.enter_split(split))
+    }
+
+    #[inline(always)]
+    fn enter_at(
+        self,
+        function: Gc<'static, Function<'static>>,
+        count: usize,
+        first: *const Instruction,
+    ) -> Cursor {
+        let (prototype, entered) = (function.prototype(), self.push(Some(function.raw()), first));
         for missing in count..prototype.parameters() {
             // SAFETY: the stack has room for a frame. A volatile write keeps the loop a short one.
             unsafe { entered.frame.add(missing).write_volatile(prototype.padding()) };
@@ -194,7 +249,10 @@ impl Vm {
 
     #[inline(never)]
     fn call_slowly(&self, caller: Cursor, count: usize, set: &'static InstructionSet) -> Cursor {
-        self.proceed(Step::Call(caller, count), set)
+        match self.call_compiled_at_once(caller, count) {
+            Some(handover) => self.proceed_after_compiled(handover, set),
+            None => self.proceed(Step::Call(caller, count), set),
+        }
     }
 
     #[cold]

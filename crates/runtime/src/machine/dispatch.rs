@@ -61,14 +61,8 @@ pub unsafe fn generic<O: Operation>(vm: &Vm, cursor: Cursor) -> Cursor {
                     }
                 }
             }
-            let (before, fits) = (site.active(), O::specialize(cx, site, operands));
-            if !fits {
+            if !O::specialize(cx, site, operands) {
                 site.activate(FALLBACK);
-            }
-            if site.active() != before {
-                vm.thresholds.note_use(O::info(), site.active());
-            }
-            if !fits {
                 break O::fallback(cx, site, operands)
                     .unwrap_or_else(|| unsupported(cx, O::info()));
             }

@@ -4,6 +4,7 @@ use porcini_heap::{Gc, IntoValue, Value, Values};
 
 use super::Vm;
 use super::frames::{Cursor, Marker, copy_slots, read_slot};
+use super::segments::Handover;
 use super::tier::TAIL_CALLED;
 use crate::bytecode::Timing;
 use crate::error::Pending;
@@ -38,7 +39,7 @@ pub(crate) enum Step {
 
 impl Step {
     #[inline]
-    pub fn ending(waiting: Cursor, results: Result<Value<'static>>) -> Self {
+    pub(crate) fn ending(waiting: Cursor, results: Result<Value<'static>>) -> Self {
         results.map_or(Step::Throw(waiting), |results| Step::Deliver(waiting, results))
     }
 }
@@ -97,9 +98,14 @@ impl Vm {
         }
     }
 
-    /// Pushes the frame of a call from Rust, in the case that the dispatch loop would do so itself.
+    /// Pushes the frame of a marker's call, in the case that the dispatch loop would do so itself.
     #[inline(always)]
-    fn enter_directly(&self, host: Cursor, callee: Value<'static>, count: usize) -> Option<Cursor> {
+    pub(super) fn enter_directly(
+        &self,
+        host: Cursor,
+        callee: Value<'static>,
+        count: usize,
+    ) -> Option<Cursor> {
         let function = callee.cast::<Gc<Function>>()?;
         let (prototype, is_quiet) = (function.prototype(), !self.heap.poll().is_armed());
         (is_quiet && !prototype.direct_entry_from.get().is_null() && prototype.budget.get() > 0)
@@ -131,8 +137,13 @@ impl Vm {
         let waiting = cursor.skip(-1);
         // SAFETY: a marker's call has its result in the first slot.
         unsafe {
-            if waiting.marker() != Some(Marker::Host) {
-                return self.proceed(Step::Deliver(waiting, *cursor.frame), set);
+            match waiting.marker() {
+                Some(Marker::Host) => {}
+                Some(Marker::Compiled) => {
+                    let top = self.compiler().resume(self, waiting, read_slot(cursor.frame));
+                    return self.proceed_after_compiled(top, set);
+                }
+                _ => return self.proceed(Step::Deliver(waiting, *cursor.frame), set),
             }
             copy_slots(cursor.frame, self.transfer(), 1);
         }
@@ -148,6 +159,19 @@ impl Vm {
                 self.after_leave.set(Some(step));
                 Cursor { pc: &self.leave, frame: std::ptr::null_mut() }
             }
+        }
+    }
+
+    /// As `proceed`, with what compiled code has stopped at.
+    #[inline(always)]
+    pub(super) fn proceed_after_compiled(
+        &self,
+        top: Handover,
+        set: &'static InstructionSet,
+    ) -> Cursor {
+        match top.frame() {
+            Some(cursor) if std::ptr::eq(cursor.instruction_set(), set) => cursor,
+            _ => self.proceed(self.step_after(top), set),
         }
     }
 
@@ -178,7 +202,7 @@ impl Vm {
             Some(Marker::Host | Marker::Finalizer | Marker::Apart | Marker::Tool) => {
                 Step::Finished(Ok(results))
             }
-            Some(Marker::Compiled) => self.resume_compiled(waiting, Ok(results)),
+            Some(Marker::Compiled) => self.resume_compiled(waiting, results),
             Some(Marker::Coroutine) => {
                 self.end_coroutine();
                 Step::Deliver(waiting.caller(), results)
@@ -197,49 +221,14 @@ impl Vm {
             return Err(self.cx().fault("stack overflow"));
         }
         // SAFETY: the callee is in place.
-        let mut function = match unsafe { *caller.window() }.cast::<Gc<Function>>() {
+        let function = match unsafe { *caller.window() }.cast::<Gc<Function>>() {
             Some(function) => function,
             None => self.find_call_handler(caller, &mut count)?,
         };
         let prototype = function.prototype();
-        // SAFETY: the arguments are in place, and stay there while the slice is used.
-        let arguments = || unsafe { std::slice::from_raw_parts(caller.window().add(1), count) };
-        let is_probed =
-            matches!(prototype.body, Body::Native(_)) && !prototype.probes.borrow().is_empty();
-        if is_probed {
-            self.probe_native((caller, 1 + count), function, Timing::Before, arguments())?;
-            // SAFETY: the callee is still that function, which may have moved.
-            function = unsafe { (*caller.window()).cast().unwrap_unchecked() };
-        }
-        let arguments = arguments();
         match prototype.body {
-            Body::Native(Native::Leaf(_)) if is_probed => {
-                let results = self.call_leaf(function, arguments);
-                let results =
-                    results.map_err(|thrown| self.fail_native(caller, function, thrown))?;
-                return self.return_probed(caller, function, results);
-            }
-            Body::Native(Native::Leaf(_)) => {
-                return Ok(Step::Deliver(caller, self.call_leaf(function, arguments)?));
-            }
-            Body::Native(Native::Scoped(run)) => {
-                let arguments = self.cx().root(Values::from_slice(self.cx(), arguments));
-                let host = self.push_marker(caller, Marker::Host, Some(function.raw()));
-                let results = run(&mut Scope::new(self, host), arguments);
-                self.refuse_if_poisoned();
-                if self.heap.poll().is_armed() {
-                    self.take_sample(host);
-                }
-                let results = results.map_err(|thrown| {
-                    self.fail_native(caller, host.function(), self.sign(thrown, host.function()))
-                })?;
-                if !prototype.probes.borrow().is_empty() {
-                    return self.return_probed(caller, host.function(), results.get(self.cx()));
-                }
-                return Ok(Step::Deliver(caller, results.get(self.cx())));
-            }
-            Body::Control(control) => return self.switch(control, function, caller, arguments),
             Body::Bytecode(_) => Prototype::build(prototype, self.cx()),
+            _ => return self.call_without_code(caller, function, count),
         }
         if let Some(step) = self.call_compiled(caller, count, tail) {
             return Ok(step);
@@ -265,6 +254,61 @@ impl Vm {
             }
         }
         Ok(Step::Run(entered))
+    }
+
+    #[inline(always)]
+    pub(super) fn call_without_code(
+        &self,
+        caller: Cursor,
+        function: Gc<'static, Function<'static>>,
+        count: usize,
+    ) -> Result<Step> {
+        // SAFETY: the arguments are in place, and stay there while the slice is used.
+        let arguments = unsafe { std::slice::from_raw_parts(caller.window().add(1), count) };
+        let prototype = function.prototype();
+        match prototype.body {
+            Body::Control(control) => self.switch(control, function, caller, arguments),
+            Body::Native(Native::Leaf(_)) if prototype.probes.borrow().is_empty() => {
+                Ok(Step::Deliver(caller, self.call_leaf(function, arguments)?))
+            }
+            _ => self.call_scoped_or_probed(caller, function, count),
+        }
+    }
+
+    #[inline(never)]
+    fn call_scoped_or_probed(
+        &self,
+        caller: Cursor,
+        mut function: Gc<'static, Function<'static>>,
+        count: usize,
+    ) -> Result<Step> {
+        let prototype = function.prototype();
+        // SAFETY: the arguments are in place, and stay there while the slice is used.
+        let arguments = || unsafe { std::slice::from_raw_parts(caller.window().add(1), count) };
+        if !prototype.probes.borrow().is_empty() {
+            self.probe_native((caller, 1 + count), function, Timing::Before, arguments())?;
+            // SAFETY: the callee is still that function, which may have moved.
+            function = unsafe { (*caller.window()).cast().unwrap_unchecked() };
+        }
+        let Body::Native(Native::Scoped(run)) = prototype.body else {
+            let results = self.call_leaf(function, arguments());
+            let results = results.map_err(|thrown| self.fail_native(caller, function, thrown))?;
+            return self.return_probed(caller, function, results);
+        };
+        let arguments = self.cx().root(Values::from_slice(self.cx(), arguments()));
+        let host = self.push_marker(caller, Marker::Host, Some(function.raw()));
+        let results = run(&mut Scope::new(self, host), arguments);
+        self.refuse_if_poisoned();
+        if self.heap.poll().is_armed() {
+            self.take_sample(host);
+        }
+        let results = results.map_err(|thrown| {
+            self.fail_native(caller, host.function(), self.sign(thrown, host.function()))
+        })?;
+        if !prototype.probes.borrow().is_empty() {
+            return self.return_probed(caller, host.function(), results.get(self.cx()));
+        }
+        Ok(Step::Deliver(caller, results.get(self.cx())))
     }
 
     #[cold]

@@ -27,7 +27,7 @@ pub(crate) type Slot = *mut Value<'static>;
 /// A frame, and the instruction that it is at.
 ///
 /// Its methods need both to be valid. Only the machine makes one, and only while they are.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Cursor {
     pub(crate) pc: *const Instruction,
     pub(crate) frame: Slot,
@@ -250,6 +250,7 @@ pub(crate) enum Entry<'a> {
 }
 
 impl Vm {
+    #[inline]
     pub(crate) fn push_marker(
         &self,
         caller: Cursor,

@@ -14,7 +14,7 @@ use super::Vm;
 use super::driver::Step;
 use super::frames::{Cursor, Entered, Entry, Frame, Marker, Slot};
 use super::probes::contents;
-use super::tier::{RestoredFrame, Segment};
+use super::segments::{RestoredFrame, Segment};
 use crate::error::{Pending, rebrand};
 use crate::{Coroutine, Function, Prototype, Scope, Thrown};
 

@@ -13,6 +13,7 @@ pub mod inspect;
 pub mod interrupt;
 pub mod probes;
 mod safepoint;
+pub mod segments;
 mod slots;
 pub mod tier;
 mod unwind;
@@ -51,6 +52,8 @@ pub struct Vm {
     /// What the dispatch loop runs in order to stop, and what the driver is to do then.
     pub(crate) leave: Instruction,
     pub(crate) after_leave: Cell<Option<Step>>,
+    /// What the driver is to do after a [`Handover`](segments::Handover) without a frame.
+    pub(crate) after_compiled: Cell<Option<Step>>,
     pub(crate) markers: [[Instruction; 2]; Marker::ALL.len()],
     pub(crate) pending: RefCell<Option<Pending>>,
     pub(crate) states: RefCell<Vec<Value<'static>>>,
@@ -94,6 +97,7 @@ impl Vm {
             slots: Slots::new(stack_slots + SLACK_SLOTS),
             leave: Instruction::default(),
             after_leave: Cell::new(None),
+            after_compiled: Cell::new(None),
             markers: Marker::ALL.map(Marker::instructions),
             pending: RefCell::default(),
             states: RefCell::default(),

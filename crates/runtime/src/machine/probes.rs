@@ -132,7 +132,9 @@ impl Vm {
     /// Looks at where an instruction has led, for the probes that depend on that.
     fn follow(&self, cursor: Cursor, next: Cursor, code: &Bytecode<'static>) -> Cursor {
         let index = code.index_of(cursor.instruction());
-        let (decoded, leads_to) = (code.decode(index), |to| next.pc == &code.instructions()[to]);
+        let (decoded, leads_to) = (code.decode(index), |to| {
+            code.locate(next.pc).is_some_and(|(_, reached)| reached == to)
+        });
         let has_jumped = decoded.jump_target().is_some_and(leads_to);
         if let Decoded::Operation { effect, next: after, .. } = decoded
             && (has_jumped || leads_to(after))

@@ -45,10 +45,13 @@ impl Vm {
             .poll()
             .disarm(self.compiler.as_ref().map_or(0, |compiler| compiler.stack_floor()));
         self.take_sample(top);
-        let due = self.heap.due_collection();
-        due.inspect(|&kind| self.collect(top, in_flight, kind));
+        let has_cleared = self.heap.due_collection().is_some_and(|kind| {
+            let before = self.heap.statistics().full_collections;
+            self.collect(top, in_flight, kind);
+            self.heap.statistics().full_collections != before && self.heap.has_weak_references()
+        });
         self.compiler.as_ref().inspect(|compiler| compiler.serve(self));
-        due != Some(Collection::Full) || !self.heap.has_weak_references()
+        !has_cleared
     }
 
     pub(super) fn has_guest_work(&self) -> bool {

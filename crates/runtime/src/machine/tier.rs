@@ -1,29 +1,32 @@
-//! Moving between the interpreter and compiled code.
-//!
-//! Compiled frames live on a native stack of their own, in segments. Each segment is one marker on
-//! the interpreter's stack. When compiled code needs the driver, it departs: its frames stay where
-//! they are, and the driver resumes them later. So the tiers never nest on the host's stack.
+//! When code is compiled, and when the interpreter hands over to it.
 
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
 
-use porcini_graph::Snippet;
-
-use porcini_heap::{Collection, Cx, Gc, IntoValue, Tracer, Value};
+use porcini_heap::{Collection, Cx, Gc, Tracer, Value};
 use porcini_macros::{Trace, staged};
 
 use super::Vm;
 use super::driver::Step;
-use super::frames::{Cursor, Marker, copy_slots};
+use super::frames::{Cursor, Marker, copy_slots, read_slot};
 use super::probes::Arrival;
+use super::segments::{Handover, RestoredFrame};
 use crate::bytecode::{Inline, opcode};
 use crate::options::count;
-use crate::{Entered, Frame, Function, OperationInfo, Options, Prototype, Result, Thrown};
+use crate::{Frame, Function, Options, Prototype};
 
 /// The interpreter does not call the compiled code of a function as short as this.
 const MAX_TINY_INSTRUCTIONS: usize = 5;
 /// A function whose loop took this many calls to get hot is compiled whole, not from the loop.
 const SHORT_LOOP_CALLS: u16 = 32;
+
+/// Entering and leaving the code of an inner loop counts as this many iterations of the outer one.
+const INNER_LOOP_ITERATIONS: u16 = 60;
+/// How far the guest gets before a request that has been put off is made again.
+const SHORT_PATIENCE: i32 = 16;
+/// After a collection that takes longer, the guest runs again before partial evaluation does.
+const MAX_COLLECTION_BEFORE_COMPILING: Duration = Duration::from_micros(300);
 
 /// Added to the number of arguments of a call that has taken the place of its caller.
 pub const TAIL_CALLED: usize = 1 << 63;
@@ -32,22 +35,15 @@ pub const TAIL_CALLED: usize = 1 << 63;
 pub(crate) struct Thresholds {
     pub calls: i32,
     pub iterations: u16,
+    /// The run of a call at which it may get a split.
+    pub split: u16,
     /// Whether to compile even where it does not pay.
     is_eager: bool,
-    /// The specializations that have run, until the compiler first asks for them.
-    used: RefCell<Option<Vec<(&'static OperationInfo, u16)>>>,
+    /// Whether the latest request has been put off, after the collection that it began with.
+    has_deferred: Cell<bool>,
 }
 
 impl Thresholds {
-    #[cold]
-    pub fn note_use(&self, operation: &'static OperationInfo, active: u16) {
-        if let Some(used) = &mut *self.used.borrow_mut() {
-            match used.iter_mut().find(|known| std::ptr::eq(known.0, operation)) {
-                Some(known) => known.1 |= active,
-                None => used.push((operation, active)),
-            }
-        }
-    }
     fn of(&self, start: Start) -> i32 {
         if start == Start::Call { self.calls } else { self.iterations.into() }
     }
@@ -65,8 +61,9 @@ impl Thresholds {
         Self {
             calls,
             iterations,
+            split: if has_compiler { (calls / 16).clamp(2, 1000) as u16 } else { 0 },
+            has_deferred: Cell::new(false),
             is_eager,
-            used: RefCell::new((has_compiler && !is_eager).then(Vec::new)),
         }
     }
 }
@@ -95,36 +92,6 @@ struct Unit<'gc> {
     code: Option<(usize, Value<'gc>)>,
 }
 
-/// Why compiled code has stopped.
-pub enum Departure {
-    /// The segment's first frame has ended, and the segment is gone.
-    Return(Result<Value<'static>>),
-    /// It calls what is in the transfer area, with this many arguments.
-    Call(usize, Segment),
-    /// It is at a back edge and the poll is armed. It is resumed with whether it must exit.
-    Poll,
-    /// Its top frame has become these interpreter frames, innermost first. That one is about to run
-    /// an instruction or, with a result, was waiting for that.
-    Exit(Vec<RestoredFrame>, Option<Result<Value<'static>>>, Segment),
-}
-
-/// Whether a segment has frames left, to be resumed with the results.
-#[derive(Clone, Copy, PartialEq)]
-#[expect(missing_docs, reason = "described above")]
-pub enum Segment {
-    Waiting,
-    Gone,
-}
-
-/// A frame that compiled code hands back.
-#[expect(missing_docs, reason = "the fields are their names")]
-pub struct RestoredFrame {
-    pub frame: Frame<'static>,
-    pub registers: Vec<Value<'static>>,
-    /// Whether the probes of its instruction have fired.
-    pub has_probed: bool,
-}
-
 /// Sees a compiled frame, with a way to read its registers.
 pub type FrameVisitor<'a> =
     dyn FnMut(Frame<'static>, &dyn Fn(usize) -> Value<'static>) -> ControlFlow<()> + 'a;
@@ -138,11 +105,15 @@ pub unsafe trait Compiler {
     fn uncompiled_entry(&self, is_leaf: bool) -> usize;
 
     /// Starts a compilation, which ends in [`Prototype::install`] unless it fails. Every object is
-    /// old.
-    fn compile(&self, vm: &Vm, prototype: Gc<'static, Prototype<'static>>, start: Start);
-
-    /// Starts to build, in the background, the graphs that the first compilations will need.
-    fn warm_up(&self, vm: &Vm, snippets: Vec<fn() -> &'static Snippet>);
+    /// old, and the guest has been stopped `since` before they were made so. False if it is
+    /// to be asked again.
+    fn compile(
+        &self,
+        vm: &Vm,
+        prototype: Gc<'static, Prototype<'static>>,
+        start: Start,
+        since: Instant,
+    ) -> bool;
 
     /// Whether another compilation would only wait behind other work.
     fn is_busy(&self, vm: &Vm) -> bool;
@@ -162,23 +133,24 @@ pub unsafe trait Compiler {
     /// Whether a new segment would start above the floor.
     fn has_stack_room(&self) -> bool;
 
-    /// Starts a segment.
+    /// Starts a segment for a marker, and runs compiled code until the machine has it stop.
     ///
     /// # Safety
     /// The entry must be installed code of the function, and its inputs in the transfer area.
     unsafe fn enter(
         &self,
         vm: &Vm,
+        marker: Cursor,
         entry: usize,
         function: Gc<'static, Function<'static>>,
         count: usize,
-    ) -> Departure;
+    ) -> Handover;
 
-    /// Goes on with the top segment.
+    /// The same for the top segment.
     ///
     /// # Safety
     /// There must be one.
-    unsafe fn resume(&self, vm: &Vm, results: Result<Value<'static>>) -> Departure;
+    unsafe fn resume(&self, vm: &Vm, marker: Cursor, results: Value<'static>) -> Handover;
 
     /// Visits the frames of the segment that starts `skipped` bytes from the top, innermost first,
     /// and adds its size to that.
@@ -188,8 +160,8 @@ pub unsafe trait Compiler {
     /// from the top, and invalidates its code. Gives the level of the first frame, and the frames.
     fn thaw(&self, vm: &Vm, skipped: usize, level: usize) -> (usize, Vec<RestoredFrame>);
 
-    /// Takes the segments above a depth off the stack.
-    fn save(&self, depth: usize) -> Box<dyn SavedSegments>;
+    /// An empty place for segments.
+    fn new_saved_segments(&self) -> Box<dyn SavedSegments>;
 }
 
 /// The compiled frames of a suspended coroutine.
@@ -200,16 +172,12 @@ pub trait SavedSegments {
     /// Their size.
     fn bytes(&self) -> usize;
 
-    /// Puts them on top of the native stack. False if there is no room.
-    fn restore(&self) -> bool;
-}
+    /// Takes the segments above a depth off the native stack. It must be empty.
+    fn save(&mut self, depth: usize);
 
-impl Thrown {
-    /// For a compiled frame that has ended with the error that is pending.
-    #[doc(hidden)]
-    pub fn from_compiled_code() -> Self {
-        Self(())
-    }
+    /// Moves them to the top of the native stack, and gives the depth below them. `None` if there is
+    /// no room.
+    fn restore(&mut self) -> Option<usize>;
 }
 
 impl<'gc> Prototype<'gc> {
@@ -276,6 +244,17 @@ impl<'gc> Prototype<'gc> {
         self.set_patience(start, patience);
         if start == Start::Call {
             self.entry.set(vm.uncompiled_entry(false));
+            self.is_entered_at_once.set(false);
+        }
+    }
+
+    /// Brings a loop nearer to being compiled, since the code of a loop inside it has just ended.
+    #[doc(hidden)]
+    pub fn warm_loop(&self, back_edge: usize) {
+        if let Some(code) = self.bytecode() {
+            code.instructions()[back_edge]
+                .count
+                .update(|left| left.saturating_sub(INNER_LOOP_ITERATIONS));
         }
     }
 
@@ -312,22 +291,29 @@ impl Vm {
             return None;
         };
         if prototype.code_at(start).is_none() {
-            if let Some(used) = self.thresholds.used.take() {
-                compiler.warm_up(
-                    self,
-                    used.iter()
-                        .flat_map(|&(operation, active)| operation.snippets_of(active))
-                        .collect(),
-                );
-            }
             // By the next look it may have been inlined, or its profile may have settled.
             if compiler.is_busy(self) {
                 prototype.set_patience(start, self.thresholds.of(start) / 2);
                 return None;
             }
-            prototype.borrow_mut(self.cx(), &prototype.tier).units.push(Unit { start, code: None });
+            let since = Instant::now();
             self.collect(top, in_flight, Collection::Minor);
-            compiler.compile(self, prototype, start);
+            let was_long =
+                !self.thresholds.is_eager && since.elapsed() > MAX_COLLECTION_BEFORE_COMPILING;
+            self.thresholds.has_deferred.update(|has_deferred| was_long && !has_deferred);
+            if self.thresholds.has_deferred.get() {
+                prototype.set_patience(start, SHORT_PATIENCE);
+                return None;
+            }
+            prototype.borrow_mut(self.cx(), &prototype.tier).units.push(Unit { start, code: None });
+            if !compiler.compile(self, prototype, start, since) {
+                prototype
+                    .borrow_mut(self.cx(), &prototype.tier)
+                    .units
+                    .retain(|unit| unit.start != start);
+                prototype.set_patience(start, SHORT_PATIENCE);
+                return None;
+            }
         }
         let address = prototype.code_at(start).flatten();
         // Installing the code ends the wait.
@@ -366,13 +352,37 @@ impl Vm {
             }
             return None;
         };
+        prototype.is_entered_at_once.set(!prototype.is_tiny());
+        Some(self.step_after(self.call_entry(caller, entry, function(), arguments | tail)))
+    }
+
+    /// The same for a call that the interpreter makes, if all that is known to come out so again.
+    #[inline(always)]
+    pub(super) fn call_compiled_at_once(&self, caller: Cursor, count: usize) -> Option<Handover> {
+        // SAFETY: the callee is in place.
+        let function = unsafe { read_slot(caller.window()) }.cast::<Gc<Function>>()?;
+        let is_ready = function.prototype().is_entered_at_once.get()
+            && !self.heap.poll().is_armed()
+            && caller.window() < self.stack_limit.get()
+            && self.compiler().has_stack_room();
+        is_ready.then(|| self.call_entry(caller, function.prototype().entry(), function, count))
+    }
+
+    #[inline(always)]
+    fn call_entry(
+        &self,
+        caller: Cursor,
+        entry: usize,
+        function: Gc<'static, Function<'static>>,
+        count: usize,
+    ) -> Handover {
         // SAFETY: the transfer area holds the most arguments that a call has.
-        unsafe { copy_slots(caller.window().add(1), self.transfer().add(1), arguments) };
-        Some(self.enter_compiled(caller, entry, function(), arguments | tail))
+        unsafe { copy_slots(caller.window().add(1), self.transfer().add(1), count & !TAIL_CALLED) };
+        self.enter_compiled(caller, entry, function, count)
     }
 
     /// Takes a back edge: through a safepoint, and into compiled code if there is any.
-    pub(super) fn close_loop(&self, cursor: Cursor) -> Step {
+    pub(super) fn close_loop(&self, mut cursor: Cursor) -> Step {
         if self.heap.poll().is_armed() {
             if self.safepoint(cursor, 0).is_err() {
                 return Step::Throw(cursor);
@@ -390,6 +400,9 @@ impl Vm {
             return Step::Run(cursor.jump());
         }
         let (prototype, start) = (cursor.function().prototype(), Start::Loop(cursor.index()));
+        // A loop is compiled from the original, so that is where the frame goes on.
+        iterations.set(self.thresholds.iterations);
+        cursor.pc = prototype.first_instruction.get().wrapping_add(cursor.index());
         if let Some(code) = prototype.bytecode()
             && (code.is_held_in_interpreter()
                 || code.inline_probes(cursor.index()).contains(&Inline::Leave))
@@ -398,7 +411,8 @@ impl Vm {
             return Step::Run(cursor.jump());
         }
         // If the loop is still hot once the function has code, it is compiled after all.
-        let ends_soon = prototype.entries() >= SHORT_LOOP_CALLS && prototype.compiled().is_none();
+        let ends_soon =
+            prototype.entries.get() >= SHORT_LOOP_CALLS && prototype.compiled().is_none();
         if ends_soon && prototype.code_at(start).is_none() && !self.thresholds.is_eager {
             self.code_for_hot(cursor, 0, Start::Call, prototype);
             prototype.set_patience(start, self.thresholds.of(start));
@@ -414,84 +428,7 @@ impl Vm {
         // SAFETY: the transfer area holds any frame.
         unsafe { self.transfer().add(1).copy_from_nonoverlapping(cursor.frame, live) };
         let tail = if cursor.is_tail_called() { TAIL_CALLED } else { 0 };
-        self.enter_compiled(cursor.caller(), entry, cursor.function(), live | tail)
-    }
-
-    #[inline(always)]
-    fn enter_compiled(
-        &self,
-        caller: Cursor,
-        entry: usize,
-        function: Gc<'static, Function<'static>>,
-        count: usize,
-    ) -> Step {
-        let marker = self.push_marker(caller, Marker::Compiled, None);
-        // SAFETY: both callers have found the code and filled the transfer area.
-        self.departed(marker, unsafe { self.compiler().enter(self, entry, function, count) })
-    }
-
-    #[inline(always)]
-    pub(super) fn resume_compiled(&self, marker: Cursor, results: Result<Value<'static>>) -> Step {
-        // SAFETY: the top frame is the marker of the top segment.
-        self.departed(marker, unsafe { self.compiler().resume(self, results) })
-    }
-
-    #[inline(always)]
-    fn departed(&self, marker: Cursor, departure: Departure) -> Step {
-        let top = |segment| if segment == Segment::Waiting { marker } else { marker.caller() };
-        match departure {
-            Departure::Return(results) => Step::ending(marker.caller(), results),
-            Departure::Call(count, segment) => {
-                let (caller, arguments) = (top(segment), count & !TAIL_CALLED);
-                if caller.window().wrapping_add(arguments) >= self.stack_limit.get() {
-                    return Step::ending(
-                        caller,
-                        Err(crate::Runtime::fault(self.cx(), "stack overflow")),
-                    );
-                }
-                // SAFETY: the room was just checked.
-                unsafe { copy_slots(self.transfer(), caller.window(), 1 + arguments) };
-                Step::Call(caller, count)
-            }
-            Departure::Poll => {
-                let must_exit = !self.serve_without_guest(marker, 0) || self.has_guest_work();
-                if self.has_guest_work() {
-                    self.heap.poll().arm();
-                }
-                Step::Deliver(marker, must_exit.into_value())
-            }
-            Departure::Exit(mut frames, results, segment) => {
-                count(&self.counters.deoptimizations);
-                self.adopt_thawed(marker, segment, &mut frames);
-                let top = frames
-                    .iter()
-                    .rev()
-                    .fold(top(segment), |caller, restored| self.restore(caller, restored));
-                if frames[0].has_probed && results.is_none() && top.opcode() == opcode::PROBE {
-                    self.instruments.arrival.set(Arrival::Served);
-                }
-                results.map_or(Step::Run(top), |results| Step::ending(top, results))
-            }
-        }
-    }
-
-    #[inline(never)]
-    fn restore(&self, mut caller: Cursor, restored: &RestoredFrame) -> Cursor {
-        let Frame { function, index, entered, .. } = restored.frame;
-        let prototype = function.prototype();
-        if caller.marker().is_none()
-            && !std::ptr::eq(caller.instruction_set(), prototype.language.instructions)
-        {
-            caller = self.push_marker(caller, Marker::Bridge, None);
-        }
-        let top = caller
-            .push(Some(function.raw()), prototype.first_instruction.get().wrapping_add(index));
-        // SAFETY: the stack's slack holds the frames of any compiled one.
-        unsafe {
-            top.frame
-                .copy_from_nonoverlapping(restored.registers.as_ptr(), restored.registers.len())
-        };
-        top.entered_by(entered == Entered::TailCall)
+        self.step_after(self.enter_compiled(cursor.caller(), entry, cursor.function(), live | tail))
     }
 }
 

@@ -2,8 +2,7 @@
 //!
 //! An error is first dealt with while the stack is whole: a fault gets its value, a filter runs,
 //! and a coroutine that it would end is put aside with its frames. Then frames are popped. Compiled
-//! ones come back as interpreter frames to be searched for a handler, so only the interpreter ever
-//! enters one.
+//! ones do that themselves where errors have passed before, and else come back as interpreter frames.
 
 use std::ops::ControlFlow;
 
@@ -13,7 +12,7 @@ use super::driver::Step;
 use super::frames::{Cursor, Entry, Marker};
 use super::inspect::Unwinding;
 use super::{FILTER_SLOTS, Vm};
-use crate::bytecode::{Handler, HandlerKind, opcode};
+use crate::bytecode::{Handler, HandlerKind, Instruction, opcode};
 use crate::error::Pending;
 use crate::{
     Error, EventKind, Fault, Frame, Function, Language, Native, Prototype, Runtime, Thrown,
@@ -185,7 +184,12 @@ impl Vm {
             }
             culprit = kept.and_then(|native| native.get(cx).cast()).map(Culprit::Function);
         }
-        let filter = match self.first_stop(top, false) {
+        let stop = match self.first_stop(top, true) {
+            Some(Stop::Catch { filter: None }) => return Pending::Unwinding(error),
+            Some(Stop::Marker(Marker::Host)) => self.first_stop(top, false),
+            stop => stop,
+        };
+        let filter = match stop {
             Some(Stop::Catch { filter: Some(filter) }) => filter,
             Some(Stop::Marker(Marker::Coroutine)) => {
                 self.note_culprit(culprit.and_then(|culprit| self.function_of(culprit, top)));
@@ -217,6 +221,7 @@ impl Vm {
             if let Some(marker) = top.marker() {
                 break marker;
             }
+            top.instruction().note(Instruction::HAS_THROWN);
             if top.opcode() == opcode::PROBE {
                 self.fail_locations(top, &mut error);
             }
@@ -251,7 +256,7 @@ impl Vm {
             Marker::Host | Marker::Finalizer | Marker::Apart | Marker::Tool => {
                 Step::Finished(Err(thrown))
             }
-            Marker::Compiled => self.resume_compiled(top, Err(thrown)),
+            Marker::Compiled => self.resume_compiled(top, thrown.into_results()),
             Marker::Bridge => Step::Throw(top.caller()),
             Marker::Coroutine => {
                 self.end_coroutine();
@@ -273,14 +278,44 @@ impl Vm {
     }
 
     fn enter_handler(&self, top: Cursor, error: &Root) -> Option<Cursor> {
-        let (code, handler) =
-            (top.function().prototype().as_ref().bytecode()?, self.handler_of(top)?);
+        let handler = self.handler_of(top)?;
         if handler.kind != HandlerKind::Finally {
             self.note_catch_while_closing();
             self.front.escaping.take();
         }
         // SAFETY: the register is within the frame.
         unsafe { *top.frame.add(handler.register) = error.get(self.cx()) };
-        Some(Cursor { pc: &code.instructions()[handler.start], ..top })
+        Some(top.skip(handler.start as isize - top.index() as isize))
+    }
+}
+
+/// What compiled code needs in order to unwind its own frames.
+impl Vm {
+    /// Whether the pending error has been dealt with as far as that needs the whole stack.
+    pub fn is_unwinding(&self) -> bool {
+        matches!(*self.pending.borrow(), Some(Pending::Unwinding(_) | Pending::Abort(_)))
+    }
+
+    /// Whether popping frames takes nothing but finding the handler.
+    pub fn unwinds_plainly(&self) -> bool {
+        matches!(*self.pending.borrow(), Some(Pending::Unwinding(_)))
+            && !self.instruments.has_tools.get()
+            && !self.is_closing()
+    }
+
+    /// Takes the error that [unwinds plainly](Self::unwinds_plainly) into a handler.
+    pub fn take_unwinding(&self, is_caught: bool) -> Value<'static> {
+        let Pending::Unwinding(error) = self.take_pending() else {
+            unreachable!("it is not unwinding")
+        };
+        if is_caught {
+            self.front.escaping.take();
+        }
+        error.get(self.cx())
+    }
+
+    /// Goes on unwinding with an error, after a finalizer.
+    pub fn throw_again(&self, error: Value<'_>) -> Thrown {
+        self.fail(Pending::Filtered(self.cx().root(crate::error::rebrand(error))))
     }
 }

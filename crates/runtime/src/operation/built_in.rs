@@ -112,8 +112,8 @@ impl NewValues {
 /// Makes a list of values that ends with another list.
 #[operation]
 impl PrependValues {
-    #[specialization(guard = values.len() == 2 && values[1].tag().is_single())]
-    fn pair<'gc>(cx: Cx<'gc>, #[variadic] values: &[Value<'gc>]) -> Values<'gc> {
+    #[specialization(guard = values[values.len() - 1].tag().is_single())]
+    fn singles<'gc>(cx: Cx<'gc>, #[variadic] values: &[Value<'gc>]) -> Values<'gc> {
         Values::unrolled(cx, values)
     }
 

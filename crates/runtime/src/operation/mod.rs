@@ -89,8 +89,6 @@ pub struct OperationInfo {
     #[doc(hidden)]
     pub snippet: fn() -> &'static Snippet,
     pub(crate) run: unsafe fn(&Vm, Cursor) -> Cursor,
-    /// The graph that tries each specialization, and last the fallback if there is one.
-    rungs: &'static [fn() -> &'static Snippet],
     pub(crate) kind: Kind,
     pub(crate) operands: usize,
     pub(crate) variadic: bool,
@@ -99,27 +97,15 @@ pub struct OperationInfo {
 }
 
 impl OperationInfo {
-    /// The graphs of the specializations that have these bits.
-    pub(crate) fn snippets_of(
-        &self,
-        active: u16,
-    ) -> impl Iterator<Item = fn() -> &'static Snippet> {
-        let bits = (0..self.specializations.len()).chain([site::FALLBACK]);
-        bits.zip(self.rungs)
-            .filter(move |(bit, _)| active & 1 << bit != 0)
-            .map(|(_, &snippet)| snippet)
-    }
     #[doc(hidden)]
     pub const fn of<O: Operation>(
         name: &'static str,
         specializations: &'static [&'static str],
-        rungs: &'static [fn() -> &'static Snippet],
         snippet: fn() -> &'static Snippet,
     ) -> Self {
         Self {
             name,
             specializations,
-            rungs,
             snippet,
             run: generic::<O>,
             kind: O::KIND,

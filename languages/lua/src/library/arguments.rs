@@ -5,9 +5,9 @@ use porcini::{
     Values,
 };
 
-use super::convert::{ToValues, append_text, make_room_for, to_number, to_string, write_plainly};
+use super::convert::{ToValues, append_text, to_number, to_string, write_without_guest};
 use super::intrinsics::CheckText;
-use crate::meta::{Access, Event, metamethod, resolve, type_name};
+use crate::meta::{Access, Event, resolve, type_name};
 use crate::operations::{Integral, Numeric};
 use crate::table::Table;
 
@@ -244,12 +244,7 @@ impl Invocation<'_, '_> {
     /// Appends an argument as `tostring` converts it.
     pub fn write_argument(&mut self, index: usize, out: &mut Vec<u8>) -> Result<()> {
         let handler = self.with(|args| {
-            let value = args.at(index).or_nil();
-            let handler = metamethod(args.cx, value, Event::ToString);
-            if handler.is_none() {
-                make_room_for(args.cx, out, value)?;
-                write_plainly(args.cx, out, value);
-            }
+            let handler = write_without_guest(args.cx, out, args.at(index).or_nil())?;
             Ok(handler.map(|handler| args.cx.root(handler)))
         })?;
         let Some(handler) = handler else { return Ok(()) };

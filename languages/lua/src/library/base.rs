@@ -8,9 +8,9 @@ use super::define::{
     Arity, Draft, Module, bytecode, checked, leaf, local, native, return_protected, scoped,
 };
 use super::intrinsics::*;
-use crate::errors::{illegal, position};
+use crate::errors::position;
 use crate::meta::{Event, metamethod};
-use crate::operations::{Add, GetIndex, IsNil, Less};
+use crate::operations::{Add, GetIndex, IsNil, KeyAt, Less, NextPosition, ValueAt};
 use crate::{State, table};
 
 pub const VERSION: &str = "Lua 5.4";
@@ -70,7 +70,17 @@ pub fn filtered_call<'gc>(cx: Cx<'gc>, name: &str) -> Gc<'gc, Function<'gc>> {
 
 fn open_pairs(globals: &mut Draft<'_>) {
     let (cx, state) = (globals.cx, State::of(globals.cx));
-    let next = native(cx, "next", leaf!(next), &[]);
+    let next = bytecode(cx, "next", Arity::Fixed, |_, tree, [table, key]| {
+        let previous = tree.operation::<PositionOfKey>(&[table, key]);
+        let position = tree.operation::<NextPosition>(&[table, previous]);
+        let (_, declare, position) = local(tree, position);
+        let place = [table, position];
+        let entry = [tree.operation::<KeyAt>(&place), tree.operation::<ValueAt>(&place)];
+        let (entry, end) =
+            (tree.return_values(&entry, None), tree.return_values(&[position], None));
+        let statements = [declare, tree.if_else(position, entry, end)];
+        tree.block(&statements)
+    });
     state.set(cx, &state.next, next.into_value());
     globals.add(next);
     globals.add(bytecode(cx, "pairs", Arity::Fixed, |cx, tree, [value]| {
@@ -116,16 +126,6 @@ fn open_ipairs(globals: &mut Draft<'_>) {
             [tree.constant(step), checked::<PresentArgument>(tree, list, 0), tree.constant(0)];
         tree.return_values(&results, None)
     }));
-}
-
-fn next<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
-    let table = args.at(0).table()?;
-    let position = table::position_of(args.cx, table, args.at(1).or_nil())
-        .ok_or_else(|| illegal(args.cx, "invalid key to 'next'"))?;
-    match table::next_position(table, position).and_then(|next| table::entry_at(table, next)) {
-        Some(entry) => args.give(entry),
-        None => args.give(Value::NIL),
-    }
 }
 
 fn raw_set<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {

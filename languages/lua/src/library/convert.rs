@@ -5,7 +5,8 @@ use std::io::Write;
 
 use porcini::{Cx, Gc, HeapType, IntoValue, Result, Runtime, Str, Tag, Value, Values, View};
 
-use crate::meta::type_name;
+use crate::State;
+use crate::meta::{Event, metamethod, type_name};
 use crate::text::number::{Number, parse_number, write_float, write_integer};
 
 /// What becomes one Lua value.
@@ -76,7 +77,30 @@ pub type ValueList<'gc> = smallvec::SmallVec<[Value<'gc>; 8]>;
 
 /// A string that may be too large for memory.
 pub fn large_string<'gc>(cx: Cx<'gc>, bytes: &[u8]) -> Result<Gc<'gc, Str>> {
-    cx.check(Str::concat(cx, &[bytes]))
+    cx.check(Str::try_new(cx, bytes))
+}
+
+/// Lends an empty buffer, which is usually one that has been allocated before.
+#[inline(always)]
+pub fn with_buffer<R>(cx: Cx<'_>, action: impl FnOnce(&mut Vec<u8>) -> R) -> R {
+    const MAX_KEPT_BYTES: usize = 64 << 10;
+    let scratch = &State::of(cx).as_ref().scratch;
+    let mut buffer = scratch.take();
+    let result = action(&mut buffer);
+    if buffer.capacity() <= MAX_KEPT_BYTES {
+        buffer.clear();
+        scratch.set(buffer);
+    }
+    result
+}
+
+/// The string of the bytes that an action writes.
+#[inline(always)]
+pub fn build_string<'gc>(
+    cx: Cx<'gc>,
+    write: impl FnOnce(&mut Vec<u8>) -> Result<()>,
+) -> Result<Gc<'gc, Str>> {
+    with_buffer(cx, |out| write(out).and_then(|()| large_string(cx, out)))
 }
 
 /// A number, or the one that a string spells.
@@ -91,10 +115,12 @@ pub fn to_number<'gc>(cx: Cx<'gc>, value: Value<'gc>) -> Option<Value<'gc>> {
 /// A string, or a number as one.
 #[inline]
 pub fn to_string<'gc>(cx: Cx<'gc>, value: Value<'gc>) -> Option<Gc<'gc, Str>> {
-    value.cast().or_else(|| {
-        let mut text = Vec::new();
-        write_text(&mut text, value).then(|| Str::new(cx, text))
-    })
+    value.cast().or_else(|| number_to_string(cx, value))
+}
+
+#[inline(never)]
+fn number_to_string<'gc>(cx: Cx<'gc>, value: Value<'gc>) -> Option<Gc<'gc, Str>> {
+    with_buffer(cx, |text| write_text(text, value).then(|| Str::new(cx, text)))
 }
 
 /// Appends a string or a number. False for any other value.
@@ -109,16 +135,25 @@ pub fn write_text(out: &mut Vec<u8>, value: Value<'_>) -> bool {
     true
 }
 
-/// Makes room for a value's text, which may be too large for memory.
-#[inline]
-pub fn make_room_for(cx: Cx<'_>, out: &mut Vec<u8>, value: Value<'_>) -> Result<()> {
-    cx.check(crate::text::make_room(out, value.cast().map_or(0, Gc::<Str>::len)))
-}
-
 /// As [`write_text`], for text that may be too large for memory.
 #[inline]
 pub fn append_text(cx: Cx<'_>, out: &mut Vec<u8>, value: Value<'_>) -> Result<bool> {
-    make_room_for(cx, out, value).map(|()| write_text(out, value))
+    cx.check(crate::text::make_room(out, value.cast().map_or(0, Gc::<Str>::len)))?;
+    Ok(write_text(out, value))
+}
+
+/// Appends what `tostring` gives for a value, or else gives the metamethod that decides that.
+#[inline]
+pub fn write_without_guest<'gc>(
+    cx: Cx<'gc>,
+    out: &mut Vec<u8>,
+    value: Value<'gc>,
+) -> Result<Option<Value<'gc>>> {
+    let handler = metamethod(cx, value, Event::ToString);
+    if handler.is_none() && !append_text(cx, out, value)? {
+        write_plainly(cx, out, value);
+    }
+    Ok(handler)
 }
 
 /// Appends what `tostring` gives for a value that has no `__tostring`.

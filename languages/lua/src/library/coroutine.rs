@@ -7,7 +7,7 @@ use porcini::{
 
 use super::arguments::Args;
 use super::define::{Arity, Draft, bytecode, leaf, local, native, return_nested, return_protected};
-use super::intrinsics::{CheckInactive, RaiseInCaller, ResumeRefusal};
+use super::intrinsics::{CheckInactive, RaiseInCaller, ResumeRefusal, ThreadStatus};
 use crate::{LUA, State};
 
 type Thread<'gc> = Gc<'gc, Coroutine<'gc>>;
@@ -33,12 +33,9 @@ pub fn open(module: &mut Draft<'_>) {
         tree.block(&statements)
     }));
     module.add(native(cx, "coroutine.wrap", Native::Leaf(wrap), &[wrapper(cx).into_value()]));
+    module.intrinsic::<ThreadStatus, 1>("coroutine.status", Arity::Single);
     module.natives(&[
         ("coroutine.create", leaf!(|args| args.give(create(args)?))),
-        (
-            "coroutine.status",
-            leaf!(|args| args.give(status_name(args.cx, args.at(0).of_type("thread")?))),
-        ),
         (
             "coroutine.running",
             leaf!(|args| args.give((running(args.cx), args.cx.current_coroutine().is_none()))),

@@ -3,11 +3,11 @@
 use std::io::Read;
 
 use porcini::{
-    Cx, Error, Function, Gc, IntoValue, Permission, Result, Root, Runtime, Value, Values,
+    Cx, Error, Function, Gc, IntoValue, Permission, Prototype, Result, Root, Runtime, Value, Values,
 };
 
 use super::arguments::{Args, Argument, Invocation, Source};
-use super::convert::{ToValue, append_text};
+use super::convert::{ToValue, ValueList, append_text};
 use super::define::{Arity, Draft, bytecode, leaf, native, scoped};
 use super::io::{describe, path};
 use crate::lower::compile_as;
@@ -50,7 +50,31 @@ impl<'gc> Loader<'gc> {
 
     /// Loads a chunk of either kind. Its first upvalue gets the environment.
     pub fn text(self, source: impl AsRef<[u8]> + Into<Box<[u8]>>, name: &[u8]) -> Loaded<'gc> {
-        let is_binary = is_binary(source.as_ref());
+        self.admit(source.as_ref())?;
+        let origin = match is_binary(source.as_ref()) {
+            true => dump::read(source.as_ref()).map_err(|refusal| refuse(name, &refusal))?,
+            false => Origin::new(name, source),
+        };
+        Ok(self.close(compile_as(self.cx, origin, false)?))
+    }
+
+    /// The same for a string of the guest's, which it may well load again.
+    fn string(self, source: &[u8], name: &[u8]) -> Loaded<'gc> {
+        if is_binary(source) {
+            return self.text(source, name);
+        }
+        self.admit(source)?;
+        let compile = || crate::lower::compile(self.cx, source, name);
+        Ok(self.close(super::RecentChunks::find_or(self.cx, (source, name), compile)?))
+    }
+
+    fn close(self, chunk: Gc<'gc, Prototype<'gc>>) -> Gc<'gc, Function<'gc>> {
+        let values = std::iter::once(self.environment).chain(std::iter::repeat(Value::NIL));
+        Function::new(self.cx, chunk, &values.take(chunk.capture_count()).collect::<ValueList>())
+    }
+
+    fn admit(self, source: &[u8]) -> Result<(), Vec<u8>> {
+        let is_binary = is_binary(source);
         let kind = if is_binary { "binary" } else { "text" };
         if !self.mode.contains(&kind.as_bytes()[0]) {
             let mode = self.mode.escape_ascii();
@@ -59,14 +83,7 @@ impl<'gc> Loader<'gc> {
         if is_binary && !self.cx.permits(Permission::BinaryChunks) {
             return Err("attempt to load a binary chunk (no permission for binary chunks)".into());
         }
-        let origin = match is_binary {
-            true => dump::read(source.as_ref()).map_err(|refusal| refuse(name, &refusal))?,
-            false => Origin::new(name, source),
-        };
-        let upvalues = origin.setting.outer.iter().filter(|(_, constant)| constant.is_none());
-        let values = std::iter::once(self.environment).chain(std::iter::repeat(Value::NIL));
-        let values: Vec<Value> = values.take(upvalues.count()).collect();
-        Ok(Function::new(self.cx, compile_as(self.cx, origin, false)?, &values))
+        Ok(())
     }
 
     /// Loads a file, or else standard input.
@@ -124,7 +141,7 @@ fn load(call: &mut Invocation) -> Result<Root> {
         return call.finish(|args| {
             let source = args.at(0).bytes()?;
             let name = args.at(1).optional(Argument::bytes)?.unwrap_or(source);
-            give(args, Loader::from_arguments(args, 2)?.text(source, name))
+            give(args, Loader::from_arguments(args, 2)?.string(source, name))
         });
     }
     call.with(|args| args.at(0).function().map(drop))?;

@@ -19,8 +19,9 @@ mod math;
 pub(crate) mod os;
 pub(crate) mod package;
 mod patterns;
+mod recent_chunks;
 mod sandbox;
-mod string;
+pub(crate) mod string;
 mod table;
 mod time;
 mod utf8;
@@ -29,6 +30,7 @@ use porcini::Cx;
 
 pub(crate) use io::Streams;
 pub(crate) use math::Generator;
+pub(crate) use recent_chunks::RecentChunks;
 
 use crate::State;
 use define::{Draft, Module};

@@ -1,13 +1,16 @@
 //! The `string` module but for its patterns, and the metatable of strings.
 
 use porcini::{
-    Cx, Function, Gc, Operation, OutOfMemory, Result, Root, Runtime, Subject, Thrown, Values, View,
+    Cx, Function, Gc, Operation, OutOfMemory, Result, Root, Runtime, Str, Subject, Thrown, Values,
+    View,
 };
 use smallvec::SmallVec;
 
 use super::arguments::{Args, Invocation};
-use super::convert::{ToValue, ValueList, address, large_string};
-use super::define::{Arity, Draft, bytecode, checked, leaf, local, scoped};
+use super::convert::{
+    ToValue, ValueList, address, build_string, large_string, with_buffer, write_without_guest,
+};
+use super::define::{Arity, Draft, bytecode, checked, leaf, local, native, scoped};
 use super::intrinsics::*;
 use crate::State;
 use crate::meta::Event;
@@ -29,11 +32,17 @@ pub fn open(module: &mut Draft<'_>) {
         ("string.reverse", leaf!(|args| changed(args, <[u8]>::reverse))),
         ("string.dump", leaf!(dump)),
         ("string.rep", leaf!(repeat)),
-        ("string.format", scoped!(format)),
         ("string.pack", leaf!(pack)),
         ("string.packsize", leaf!(packed_size)),
         ("string.unpack", leaf!(unpack)),
     ]);
+    module.add(bytecode(module.cx, "string.format", Arity::Variadic, |cx, tree, [all]| {
+        let general = tree.constant(native(cx, "string.format", scoped!(format), &[]));
+        let (plain, general) =
+            (tree.operation::<Format>(&[all]), tree.call(general, &[], Some(all)));
+        let text = tree.or(plain, general);
+        tree.return_values(&[text], None)
+    }));
     super::patterns::open(module);
 
     let (mut metatable, state) = (Draft::new(module.cx), State::of(module.cx));
@@ -70,9 +79,8 @@ fn coerce<O: Operation>(metatable: &mut Draft<'_>, event: Event) {
 
 /// Gives a changed copy of the first argument.
 fn changed<'gc>(args: Args<'_, 'gc>, change: impl FnOnce(&mut [u8])) -> Result<Values<'gc>> {
-    let mut copy = args.cx.check(text::copy(args.at(0).bytes()?))?;
-    change(&mut copy);
-    args.give(large_string(args.cx, &copy)?)
+    let (cx, original) = (args.cx, args.at(0).bytes()?);
+    args.give(build_string(cx, |out| cx.check(text::extend(out, original)).map(|()| change(out)))?)
 }
 
 fn dump<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
@@ -90,20 +98,25 @@ fn repeat<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {
     let length = period.checked_mul(count).filter(|&length| i32::try_from(length).is_ok());
     let length = length.ok_or_else(|| args.cx.fault("resulting string too large"))?;
     let length = length.saturating_sub(separator.len());
-    let mut out = Vec::new();
-    args.cx.check(porcini::running::may_hold(length))?;
-    args.cx.check(out.try_reserve_exact(length).map_err(|_| OutOfMemory))?;
-    out.extend(text.iter().chain(separator).take(length));
-    while out.len() < length {
-        out.extend_from_within(..out.len().min(length - out.len()));
-    }
-    args.give(large_string(args.cx, &out)?)
+    args.give(build_string(args.cx, |out| {
+        args.cx.check(text::make_room(out, length))?;
+        match (text, separator) {
+            (&[only], []) => out.resize(length, only),
+            _ => out.extend(text.iter().chain(separator).take(length)),
+        }
+        while out.len() < length {
+            out.extend_from_within(..out.len().min(length - out.len()));
+        }
+        Ok(())
+    })?)
 }
 
 /// Why a routine of [`text`] has stopped.
 pub enum Failure {
     Text(TextError),
     Thrown(Thrown),
+    /// It would have to call a `__tostring` metamethod.
+    NeedsGuest,
 }
 
 impl From<TextError> for Failure {
@@ -121,6 +134,7 @@ impl Failure {
             }
             Self::Text(TextError::OutOfMemory) => cx.check::<()>(Err(OutOfMemory)).unwrap_err(),
             Self::Thrown(thrown) => thrown,
+            Self::NeedsGuest => unreachable!("its caller starts again"),
         }
     }
 }
@@ -143,11 +157,50 @@ impl PackArguments for Args<'_, '_> {
     }
 }
 
+impl FormatArguments for Args<'_, '_> {
+    fn has(&self, position: usize) -> bool {
+        position <= self.values.len()
+    }
+
+    #[inline]
+    fn write_text(&mut self, position: usize, out: &mut Vec<u8>) -> Result<(), Failure> {
+        match write_without_guest(self.cx, out, self.at(position - 1).or_nil()) {
+            Ok(None) => Ok(()),
+            Ok(Some(_)) => Err(Failure::NeedsGuest),
+            Err(thrown) => Err(Failure::Thrown(thrown)),
+        }
+    }
+
+    fn address(&mut self, position: usize) -> Option<usize> {
+        address(self.cx, self.at(position - 1).or_nil())
+    }
+
+    fn write_literal(&mut self, position: usize, out: &mut Vec<u8>) -> Result<bool, Failure> {
+        let literal = match self.at(position - 1).or_nil().view() {
+            View::Nil => Literal::Nil,
+            View::Bool(truth) => Literal::Boolean(truth),
+            View::Int(number) => Literal::Number(Number::Integer(number)),
+            View::Float(number) => Literal::Number(Number::Float(number)),
+            View::String(text) => Literal::String(text.bytes()),
+            View::Object(_) | View::Other => return Ok(false),
+        };
+        Ok(literal.write(out).map(|()| true).map_err(TextError::from)?)
+    }
+}
+
+/// `string.format`, unless that has to call the guest.
+pub fn format_without_guest<'gc>(mut args: Args<'_, 'gc>) -> Result<Option<Gc<'gc, Str>>> {
+    let (cx, template) = (args.cx, args.at(0).bytes()?);
+    with_buffer(cx, |out| match text::format::format(out, template, &mut args) {
+        Ok(()) => large_string(cx, out).map(Some),
+        Err(Failure::NeedsGuest) => Ok(None),
+        Err(failure) => Err(failure.raise(cx)),
+    })
+}
+
 /// The arguments of `string.format`, which move if a `__tostring` metamethod runs.
 struct Formatted<'a, 'b, 'vm> {
     call: &'a mut Invocation<'b, 'vm>,
-    /// A copy of the string that is being quoted.
-    quoted: Vec<u8>,
 }
 
 impl text::Arguments for Formatted<'_, '_, '_> {
@@ -164,7 +217,7 @@ impl text::Arguments for Formatted<'_, '_, '_> {
 
 impl FormatArguments for Formatted<'_, '_, '_> {
     fn has(&self, position: usize) -> bool {
-        self.call.with(|args| position <= args.values.len())
+        self.call.with(|args| args.has(position))
     }
 
     fn write_text(&mut self, position: usize, out: &mut Vec<u8>) -> Result<(), Failure> {
@@ -172,33 +225,18 @@ impl FormatArguments for Formatted<'_, '_, '_> {
     }
 
     fn address(&mut self, position: usize) -> Option<usize> {
-        self.call.with(|args| address(args.cx, args.at(position - 1).or_nil()))
+        self.call.with(|mut args| args.address(position))
     }
 
-    fn literal(&mut self, position: usize) -> Result<Option<Literal<'_>>, Failure> {
-        let quoted = &mut self.quoted;
-        self.call.with(move |args| {
-            Ok(match args.at(position - 1).or_nil().view() {
-                View::Nil => Some(Literal::Nil),
-                View::Bool(truth) => Some(Literal::Boolean(truth)),
-                View::Int(number) => Some(Literal::Number(Number::Integer(number))),
-                View::Float(number) => Some(Literal::Number(Number::Float(number))),
-                View::String(text) => {
-                    let copy = quoted;
-                    *copy = text::copy(text.bytes()).map_err(TextError::from)?;
-                    Some(Literal::String(copy))
-                }
-                View::Object(_) | View::Other => None,
-            })
-        })
+    fn write_literal(&mut self, position: usize, out: &mut Vec<u8>) -> Result<bool, Failure> {
+        self.call.with(|mut args| args.write_literal(position, out))
     }
 }
 
 fn format(call: &mut Invocation) -> Result<Root> {
     let template = call.with(|args| args.at(0).bytes().map(SmallVec::<[u8; 128]>::from_slice))?;
     let mut out = Vec::with_capacity(template.len() + 64);
-    let outcome =
-        text::format::format(&mut out, &template, &mut Formatted { call, quoted: Vec::new() });
+    let outcome = text::format::format(&mut out, &template, &mut Formatted { call });
     call.finish(|args| {
         outcome.map_err(|failure| failure.raise(args.cx))?;
         args.give(large_string(args.cx, &out)?)
@@ -206,10 +244,9 @@ fn format(call: &mut Invocation) -> Result<Root> {
 }
 
 fn pack<'gc>(mut args: Args<'_, 'gc>) -> Result<Values<'gc>> {
-    let mut out = Vec::new();
-    text::pack::pack(&mut out, args.at(0).bytes()?, &mut args)
-        .map_err(|failure| failure.raise(args.cx))?;
-    args.give(large_string(args.cx, &out)?)
+    let (cx, layout) = (args.cx, args.at(0).bytes()?);
+    let write = |out: &mut _| text::pack::pack(out, layout, &mut args).map_err(|it| it.raise(cx));
+    build_string(cx, write).map(|packed| Values::one(packed.to_value(cx)))
 }
 
 fn packed_size<'gc>(args: Args<'_, 'gc>) -> Result<Values<'gc>> {

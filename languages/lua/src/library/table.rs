@@ -6,40 +6,54 @@ use porcini::{
 };
 
 use super::arguments::{Args, Argument, Invocation, Source};
-use super::convert::{ToValues, ValueList, append_text, large_string, to_number};
+use super::convert::{ToValues, ValueList, large_string, to_number};
 use super::define::{Arity, Draft, Module, bytecode, leaf, local, native, scoped};
 use super::intrinsics::*;
 use crate::errors::attempt;
 use crate::lower::compile_as;
-use crate::meta::{Event, basic_type_name, metamethod};
+use crate::meta::{Event, metamethod};
 use crate::operations::{Integral, raw_equal};
 use crate::origin::Origin;
 use crate::table::{self, Table};
 use crate::text;
 
 pub fn open(module: &mut Draft<'_>) {
-    with_shortcut(module, "table.insert", scoped!(insert), |tree, [list, value, third, _]| {
-        let [no_value, no_third] = [value, third].map(|it| tree.operation::<IsMissing>(&[it]));
-        let has_value = tree.not(no_value);
-        let push = [tree.operation::<Push>(&[list, value]), tree.return_values(&[], None)];
-        let (appends, push) = (tree.and(no_third, has_value), tree.block(&push));
-        tree.if_then(appends, push)
-    });
+    with_shortcut(
+        module,
+        "table.insert",
+        scoped!(insert),
+        |tree, [list, second, third, fourth]| {
+            let [no_second, no_third, no_fourth] =
+                [second, third, fourth].map(|it| tree.operation::<IsMissing>(&[it]));
+            let (has_second, done) = (tree.not(no_second), tree.return_values(&[], None));
+            let push = [tree.operation::<Push>(&[list, second]), done];
+            let (push, insert) =
+                (tree.block(&push), tree.operation::<InsertWithin>(&[list, second, third]));
+            let has_inserted = tree.and(no_fourth, insert);
+            let (append, insert) =
+                (tree.if_then(has_second, push), tree.if_then(has_inserted, done));
+            tree.if_else(no_third, append, insert)
+        },
+    );
     with_shortcut(module, "table.remove", scoped!(remove), |tree, [list, position]| {
         let last = tree.operation::<Pop>(&[list]);
         let (pops, pop) =
             (tree.operation::<IsAbsent>(&[position]), tree.return_values(&[last], None));
-        tree.if_then(pops, pop)
+        let removed = tree.operation::<RemoveWithin>(&[list, position]);
+        let (_, declare, removed) = local(tree, removed);
+        let give = tree.return_values(&[removed], None);
+        let statements = [tree.if_then(pops, pop), declare, tree.if_then(removed, give)];
+        tree.block(&statements)
+    });
+    with_shortcut(module, "table.concat", scoped!(concatenate), |tree, operands: [Expr; 4]| {
+        let text = tree.operation::<JoinList>(&operands);
+        tree.return_values(&[text], None)
     });
     with_shortcut(module, "table.unpack", scoped!(unpack), |tree, operands: [Expr; 3]| {
         let values = tree.operation::<Unpack>(&operands);
         tree.return_values(&[], Some(values))
     });
-    module.natives(&[
-        ("table.pack", leaf!(pack)),
-        ("table.concat", scoped!(concatenate)),
-        ("table.move", scoped!(move_range)),
-    ]);
+    module.natives(&[("table.pack", leaf!(pack)), ("table.move", scoped!(move_range))]);
     module.add(bytecode(module.cx, "table.sort", Arity::Fixed, |cx, tree, [list, less]| {
         let prepare = tree.constant(native(cx, "table.sort", scoped!(prepare_sort), &[]));
         let prepared = tree.call_for_all(prepare, &[list, less], None);
@@ -235,36 +249,16 @@ fn unpack(call: &mut Invocation) -> Result<Root> {
 
 fn concatenate(call: &mut Invocation) -> Result<Root> {
     let length = length(call, READ)?;
-    let (separator, first, last) = call.with(|args| {
-        Ok((
-            args.cx.check(text::copy(args.at(1).bytes_or("")?))?,
-            args.at(2).integer_or(1)?,
-            args.at(3).integer_or(length)?,
-        ))
+    let (separator, keys) = call.with(|args| {
+        let (separator, keys) = joined_keys(args, length)?;
+        Ok((args.cx.check(text::copy(separator))?, keys))
     })?;
     let mut out = Vec::new();
-    let mut append = |cx: porcini::Cx<'_>, key: i64, value: Value<'_>| {
-        if !append_text(cx, &mut out, value)? {
-            let kind = basic_type_name(value);
-            return Err(
-                cx.fault(format!("invalid value ({kind}) at index {key} in table for 'concat'"))
-            );
-        }
-        cx.check(text::extend(&mut out, if key < last { &separator } else { &[] }))
-    };
-    let plainly = call.with(|args| {
-        let list = plain(args.at(0))?;
-        Some(
-            (first..=last)
-                .try_for_each(|key| append(args.cx, key, table::get_integer(args.cx, list, key))),
-        )
-    });
-    plainly.unwrap_or_else(|| {
-        (first..=last).try_for_each(|key| {
-            let value = get(call, key)?;
-            call.scope.with(|cx| append(cx, key, value.get(cx)))
-        })
-    })?;
+    for key in keys.clone() {
+        let (value, separator) =
+            (get(call, key)?, if key < *keys.end() { &separator[..] } else { &[] });
+        call.scope.with(|cx| append_item(cx, &mut out, (key, value.get(cx)), separator))?;
+    }
     call.finish(|args| args.give(large_string(args.cx, &out)?))
 }
 

@@ -30,6 +30,22 @@ impl<'gc> Lowering<'_, 'gc> {
         shape
     }
 
+    /// All the values of a few positional fields, if the last may have any number. In one list, they
+    /// make an array of the right size.
+    fn open_list(&mut self, fields: &[Field]) -> Option<Expr> {
+        const MAX_FIELDS: usize = 8;
+        let positional =
+            |field: &Field| if let Field::Positional(value) = *field { Some(value) } else { None };
+        let (last, leading) = fields.split_last().filter(|_| fields.len() <= MAX_FIELDS)?;
+        let last = positional(last).filter(|&last| self.chunk[last].is_multi_valued())?;
+        let leading: smallvec::SmallVec<[_; MAX_FIELDS]> =
+            leading.iter().map(positional).collect::<Option<_>>()?;
+        let leading: smallvec::SmallVec<[_; MAX_FIELDS]> =
+            leading.into_iter().map(|value| self.value(value)).collect();
+        let rest = self.expression(last, Results::All);
+        Some(if leading.is_empty() { rest } else { self.tree.values(&leading, Some(rest)) })
+    }
+
     pub(super) fn constructor(&mut self, fields: List<Field>, line: u32, later: &[StrId]) -> Expr {
         let fields = &self.chunk[fields];
         if let Some(table) = self.data_table(fields, line, later) {
@@ -51,7 +67,7 @@ impl<'gc> Lowering<'_, 'gc> {
         let mut statements = Vec::new();
         let table = self.hold(table, &mut statements);
         let (table, mut positional) = (self.tree.load(table), 0);
-        while let [first, others @ ..] = rest {
+        while let [first, ..] = rest {
             let mut taken = 1;
             statements.push(match *first {
                 Field::Named(name, value) => {
@@ -62,14 +78,9 @@ impl<'gc> Lowering<'_, 'gc> {
                     let operands = [table, self.value(key), self.value(value)];
                     self.tree.at(line).operation::<SetIndex>(&operands)
                 }
-                Field::Positional(value)
-                    if others.is_empty() && self.chunk[value].is_multi_valued() =>
-                {
-                    let operands = [
-                        table,
-                        self.tree.constant(positional),
-                        self.expression(value, Results::All),
-                    ];
+                Field::Positional(_) if let Some(values) = self.open_list(rest) => {
+                    taken = rest.len();
+                    let operands = [table, self.tree.constant(positional), values];
                     self.tree.at(line).operation::<SetListFromValues>(&operands)
                 }
                 Field::Positional(_) => {

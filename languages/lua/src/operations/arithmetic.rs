@@ -190,6 +190,9 @@ pub fn floor_remainder(a: i64, b: i64) -> i64 {
         return a & (b - 1);
     }
     let remainder = a.wrapping_rem(b);
+    if is_constant(Value::int(b)) && b > 0 {
+        return remainder + (remainder >> 63 & b);
+    }
     if remainder ^ b < 0 && remainder != 0 { remainder + b } else { remainder }
 }
 

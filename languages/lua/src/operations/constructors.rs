@@ -1,7 +1,8 @@
 //! The steps of a table constructor.
 
 use porcini::{
-    Cx, ElementKind, Elements, Gc, Object, Result, Shape, Value, Values, operation, staged,
+    Cx, ElementKind, Elements, Gc, IntoValue, Object, Result, Shape, Value, Values, operation,
+    staged,
 };
 
 use crate::table::{self, Table};
@@ -78,10 +79,10 @@ impl SetList {
 /// Stores all the values of a constructor's last field.
 #[operation(effect)]
 impl SetListFromValues {
-    #[specialization(guard = fields.is_empty())]
+    #[specialization(guard = Self::adds_nothing(table, earlier, fields))]
     fn none<'gc>(table: Table<'gc>, #[constant] earlier: i64, fields: Values<'gc>) {}
 
-    #[specialization(guard = has_no_list(table, earlier), guard = Self::all_fit(kind, count, fields), limit = 2)]
+    #[specialization(guard = has_no_list(table, earlier), guard = Self::all_fit(kind, count, fields), limit = 3)]
     fn short<'gc>(
         cx: Cx<'gc>,
         table: Table<'gc>,
@@ -95,6 +96,11 @@ impl SetListFromValues {
         for index in 0..count {
             elements.append(cx, kind, index, fields.get(index));
         }
+    }
+
+    /// A call that fails usually gives a lone nil.
+    fn adds_nothing<'gc>(table: Table<'gc>, earlier: i64, fields: Values<'gc>) -> bool {
+        fields.is_empty() || fields.into_value().is_nil() && has_no_list(table, earlier)
     }
 
     fn all_fit<'gc>(kind: ElementKind, count: usize, fields: Values<'gc>) -> bool {
@@ -118,6 +124,9 @@ impl SetListFromValues {
         #[constant] earlier: i64,
         fields: Values<'gc>,
     ) -> Result<()> {
+        if Self::adds_nothing(table, earlier, fields) {
+            return Ok(());
+        }
         table::set_list(cx, table, earlier as usize, fields.as_slice())
     }
 }

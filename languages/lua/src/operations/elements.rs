@@ -1,8 +1,8 @@
 //! Access by a computed key, and length.
 
 use porcini::{
-    Call, Cx, Dispatch, ElementKind, Elements, Gc, Interop, Outcome, Result, Str, TypeProfile,
-    Value, ValueProfile, operation, staged,
+    Call, ConditionProfile, Cx, Dispatch, ElementKind, Elements, Gc, Interop, Outcome, Result, Str,
+    TypeProfile, Value, ValueProfile, operation, staged,
 };
 
 use super::{Overload, index, overloaded, own, takes_new_keys};
@@ -57,6 +57,11 @@ impl GetIndex {
     #[specialization(guard = lacks(table, key) && inherits_nothing(table))]
     fn missing<'gc>(table: Table<'gc>, key: i64) -> Value<'gc> {
         Value::NIL
+    }
+
+    #[specialization(guard = inherits_nothing(table))]
+    fn text<'gc>(cx: Cx<'gc>, table: Table<'gc>, key: Gc<'gc, Str>) -> Value<'gc> {
+        table::get_text(cx, table, key)
     }
 
     #[specialization(guard = !is_for_array(table, key) && inherits_nothing(table))]
@@ -129,6 +134,16 @@ impl SetIndex {
         table.start_elements(cx, kind, Elements::FIRST_CAPACITY).append(cx, kind, 0, value);
     }
 
+    #[specialization(guard = !is_for_array(table, key) && !key.is(Value::int(1)) && takes_new_keys(table))]
+    fn keyed<'gc>(
+        cx: Cx<'gc>,
+        table: Table<'gc>,
+        key: Value<'gc>,
+        value: Value<'gc>,
+    ) -> Result<()> {
+        table::set(cx, table, key, value)
+    }
+
     #[specialization]
     fn foreign<'gc>(
         cx: Cx<'gc>,
@@ -148,9 +163,10 @@ impl SetIndex {
         key: Value<'gc>,
         value: Value<'gc>,
         #[profile] seen: &ValueProfile<'gc>,
+        #[profile] is_plain: &ConditionProfile,
     ) -> Result<Outcome<'gc>> {
         let table = match receiver.cast() {
-            Some(table) if takes_new_keys(table) => table,
+            Some(table) if is_plain.test(takes_new_keys(table)) => table,
             _ => match resolve(cx, receiver, key, Event::NewIndex)? {
                 Access::Raw(table, _) => table,
                 Access::Handler(handler, receiver) => {

@@ -186,6 +186,9 @@ impl NextPosition {
         {
             return Value::int(position + 1);
         }
+        if matches!(table::map_entry_at(table, position + 1), Some((_, value)) if !value.is_nil()) {
+            return Value::int(position + 1);
+        }
         if let Some(next) = table::next_position(table, position) {
             Value::int(next)
         } else {
@@ -200,6 +203,15 @@ impl KeyAt {
     #[specialization(guard = position < PROPERTIES)]
     fn index<'gc>(table: Table<'gc>, position: i64) -> i64 {
         position
+    }
+
+    #[specialization]
+    fn mapped<'gc>(
+        table: Table<'gc>,
+        position: i64,
+        #[bind(table::map_entry_at(table, position)?)] entry: (Value<'gc>, Value<'gc>),
+    ) -> Value<'gc> {
+        entry.0
     }
 
     #[fallback]
@@ -218,6 +230,15 @@ impl ValueAt {
         #[cached(table.elements().kind())] kind: porcini::ElementKind,
     ) -> Value<'gc> {
         table.elements().get(kind, index_of(position))
+    }
+
+    #[specialization]
+    fn mapped<'gc>(
+        table: Table<'gc>,
+        position: i64,
+        #[bind(table::map_entry_at(table, position)?)] entry: (Value<'gc>, Value<'gc>),
+    ) -> Value<'gc> {
+        entry.1
     }
 
     #[fallback]

@@ -37,7 +37,9 @@ porcini::instruction_set!(
         Floor, Ceiling, Absolute, SquareRoot, Sine, Cosine, Exponential, Logarithm,
         Minimum, Maximum, Remainder, ToInteger, NumberType,
         StringLength, StringByte, StringChar, Substring, ArithmeticOnText,
-        IsPlainList, IsAbsent, IsMissing, Push, Pop, Unpack,
-        ResumeRefusal, CheckInactive, Nesting, Nest, Unnest,
+                Format, FindPattern, MatchPattern, FindText, NextMatch,
+        Substitute, IsSubstitution, NeedsScope, NextCaptures, ReplaceMatch, FinishSubstitution,
+        IsPlainList, IsAbsent, IsMissing, Push, Pop, Unpack, InsertWithin, RemoveWithin, JoinList,
+        PositionOfKey, ThreadStatus, ResumeRefusal, CheckInactive, Nesting, Nest, Unnest,
     ];
 );

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::number::write_integer;
+use super::number::{write_integer, write_unsigned};
 use super::pad;
 
 pub(super) const FRACTION_BITS: u32 = f64::MANTISSA_DIGITS - 1;
@@ -36,6 +36,12 @@ pub(super) fn write_magnitude(
     }
     let places = precision.unwrap_or(6);
     match notation {
+        Notation::Fixed if let Some(digits) = scaled(value, places as i64) => {
+            let start = out.len();
+            pad(out, b'0', (places + 1).saturating_sub(digits.max(1).ilog10() as usize + 1));
+            write_unsigned::<10>(out, digits);
+            place_point(out, (out.len() - places).max(start), alternate);
+        }
         Notation::Fixed => {
             append(out, format_args!("{value:.places$}"));
             if alternate && places == 0 {
@@ -57,8 +63,33 @@ pub(super) fn append(out: &mut Vec<u8>, text: std::fmt::Arguments<'_>) {
     out.write_fmt(text).expect("writing to a vector succeeds");
 }
 
+/// A positive value times a power of ten, rounded to an integer, where 128 bits can do that exactly.
+fn scaled(value: f64, power: i64) -> Option<u64> {
+    /// A significand times this power still fits.
+    const MAX_POWER: u32 = 22;
+    let shift = i64::from(FRACTION_BITS) - binary_exponent(value);
+    let shift = u32::try_from(shift).ok().filter(|&shift| shift < 127)?;
+    let factor = 10u128.pow(u32::try_from(power).ok().filter(|&power| power <= MAX_POWER)?);
+    let significand = value.to_bits() & ((1 << FRACTION_BITS) - 1) | 1 << FRACTION_BITS;
+    shift_wide(u128::from(significand) * factor, shift).try_into().ok()
+}
+
+/// That of a normal, positive value.
+fn binary_exponent(value: f64) -> i64 {
+    (value.to_bits() >> FRACTION_BITS) as i64 + MIN_EXPONENT - 1
+}
+
 /// Appends `count` significant digits with no point, and returns the first one's power of ten.
 fn write_digits(out: &mut Vec<u8>, value: f64, count: usize) -> i64 {
+    // The logarithm of the power of two below the value, which is right or one too small.
+    let estimate = (binary_exponent(value) as f64 * std::f64::consts::LOG10_2).floor() as i64;
+    for exponent in [estimate, estimate + 1] {
+        let Some(digits) = scaled(value, count as i64 - 1 - exponent) else { break };
+        if digits.checked_ilog10() == Some(count as u32 - 1) {
+            write_unsigned::<10>(out, digits);
+            return exponent;
+        }
+    }
     let start = out.len();
     append(out, format_args!("{value:.*e}", count - 1));
     if count > 1 {
@@ -132,8 +163,12 @@ fn write_hexadecimal(out: &mut Vec<u8>, value: f64, precision: Option<usize>, al
 
 /// Divides by two to the power `shift`, which is below 127, rounding ties to even.
 pub(super) fn shift_rounding(value: u64, shift: u32) -> u64 {
-    let (value, unit) = (u128::from(value), 1u128 << shift);
+    shift_wide(value.into(), shift) as u64
+}
+
+fn shift_wide(value: u128, shift: u32) -> u128 {
+    let unit = 1u128 << shift;
     let (quotient, twice_remainder) = (value >> shift, (value & (unit - 1)) * 2);
     let rounds_up = twice_remainder > unit || (twice_remainder == unit && quotient & 1 == 1);
-    quotient as u64 + u64::from(rounds_up)
+    quotient + u128::from(rounds_up)
 }

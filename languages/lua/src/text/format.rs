@@ -19,8 +19,8 @@ pub trait FormatArguments: Arguments {
     /// For `%p`: the argument's address, if it has one.
     fn address(&mut self, position: usize) -> Option<usize>;
 
-    /// For `%q`: the argument, if Lua has a literal for it.
-    fn literal(&mut self, position: usize) -> Result<Option<Literal<'_>>, Self::Error>;
+    /// For `%q`: appends the argument as a [`Literal`]. False if Lua has none for it.
+    fn write_literal(&mut self, position: usize, out: &mut Vec<u8>) -> Result<bool, Self::Error>;
 }
 
 /// A value that `%q` can write as source code.
@@ -53,9 +53,18 @@ pub fn format<A: FormatArguments>(
         }
         position += 1;
         check_argument(arguments.has(position), position, "no value")?;
-        let directive = Directive::read(template)?;
-        directive.render(out, arguments, position)?;
-        template = &template[directive.modifiers.len() + 1..];
+        // These two are most of all directives, and have no layout.
+        let modifiers = match template.first() {
+            Some(b'd') => {
+                arguments.integer(position).map(|it| write_integer(out, it)).map(|()| 0)?
+            }
+            Some(b's') => arguments.write_text(position, out).map(|()| 0)?,
+            _ => {
+                let directive = Directive::read(template)?;
+                directive.render(out, arguments, position).map(|()| directive.modifiers.len())?
+            }
+        };
+        template = &template[modifiers + 1..];
     }
     Ok(super::extend(out, template).map_err(TextError::from)?)
 }
@@ -119,15 +128,8 @@ impl<'a> Directive<'a> {
                 layout
             }
             b'q' if self.modifiers.is_empty() => {
-                let reason = "value has no literal form";
-                let literal = arguments.literal(position)?;
-                let literal = literal.ok_or(TextError::Argument { position, reason })?;
-                if let Literal::String(text) = literal {
-                    let escaped = text.iter().filter(|byte| !byte.is_ascii_alphanumeric()).count();
-                    super::make_room(out, text.len() + 3 * escaped).map_err(TextError::from)?;
-                }
-                write_literal(out, literal);
-                return Ok(());
+                let has_literal = arguments.write_literal(position, out)?;
+                return Ok(check_argument(has_literal, position, "value has no literal form")?);
             }
             b'q' => {
                 return Err(
@@ -263,8 +265,10 @@ impl Layout {
 }
 
 fn insert(out: &mut Vec<u8>, position: usize, byte: u8, count: usize) {
-    pad(out, byte, count);
-    out[position..].rotate_right(count);
+    if count > 0 {
+        pad(out, byte, count);
+        out[position..].rotate_right(count);
+    }
 }
 
 /// Consumes a number of at most two digits. No digits mean zero.
@@ -273,6 +277,18 @@ fn two_digits(text: &mut &[u8]) -> usize {
     let (digits, rest) = text.split_at(length);
     *text = rest;
     digits.iter().fold(0, |value, digit| value * 10 + usize::from(digit - b'0'))
+}
+
+impl Literal<'_> {
+    /// Appends it.
+    pub fn write(self, out: &mut Vec<u8>) -> Result<(), porcini::OutOfMemory> {
+        if let Literal::String(text) = self {
+            let escaped = text.iter().filter(|byte| !byte.is_ascii_alphanumeric()).count();
+            super::make_room(out, text.len() + 3 * escaped)?;
+        }
+        write_literal(out, self);
+        Ok(())
+    }
 }
 
 fn write_literal(out: &mut Vec<u8>, literal: Literal<'_>) {

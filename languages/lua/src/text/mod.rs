@@ -3,12 +3,11 @@
 //! Nothing here knows of Lua values. A routine that takes any number of arguments asks for each
 //! through [`Arguments`], in the order that decides which of several errors Lua reports.
 
-mod byte_set;
 mod float;
 pub mod format;
 pub mod number;
 pub mod pack;
-pub mod pattern;
+
 #[cfg(test)]
 mod tests;
 
@@ -69,7 +68,12 @@ pub fn make_room(out: &mut Vec<u8>, count: usize) -> Result<(), OutOfMemory> {
 /// Appends bytes whose number the guest decides.
 #[inline]
 pub fn extend(out: &mut Vec<u8>, bytes: &[u8]) -> Result<(), OutOfMemory> {
-    make_room(out, bytes.len()).map(|()| out.extend_from_slice(bytes))
+    match *bytes {
+        [] => {}
+        [only] => out.push(only),
+        _ => make_room(out, bytes.len()).map(|()| out.extend_from_slice(bytes))?,
+    }
+    Ok(())
 }
 
 /// A copy of bytes whose number the guest decides.

@@ -4,7 +4,6 @@ use super::format::{FormatArguments, Literal, format};
 use super::number::Number::{Float, Integer};
 use super::number::{parse_integer_in_base, parse_number, write_float};
 use super::pack::{PackArguments, Unpacked, pack, packed_size, unpack};
-use super::pattern::{Capture, Matcher, PatternError};
 use super::{Arguments, TextError, write_utf8};
 
 /// Arguments that start at position 2.
@@ -44,8 +43,8 @@ impl FormatArguments for Values<'_> {
         matches!(self.0[position - 2], Literal::String(_)).then_some(0xBEEF)
     }
 
-    fn literal(&mut self, position: usize) -> Result<Option<Literal<'_>>, TextError> {
-        Ok(Some(self.0[position - 2]))
+    fn write_literal(&mut self, position: usize, out: &mut Vec<u8>) -> Result<bool, TextError> {
+        Ok(self.0[position - 2].write(out).map(|()| true)?)
     }
 }
 
@@ -195,45 +194,4 @@ fn packing_errors_name_their_cause() {
     ] {
         assert_eq!(unpack(layout.as_bytes(), &[9; 9], 0, drop).unwrap_err().to_string(), expected);
     }
-}
-
-fn substitute(subject: &str, pattern: &str, template: &str) -> String {
-    written(|out| {
-        let mut matcher = Matcher::new(pattern.as_bytes(), subject.as_bytes());
-        let (mut copied, mut found) = (0, matcher.find(0)?);
-        while let Some(range) = found {
-            out.extend(subject[copied..range.start].bytes());
-            matcher.expand(out, template.as_bytes())?;
-            (copied, found) = (range.end, matcher.find_next(range.end)?);
-        }
-        out.extend(subject[copied..].bytes());
-        Ok::<_, PatternError>(())
-    })
-}
-
-#[test]
-fn patterns_match() {
-    for (subject, pattern, template, expected) in [
-        ("a=1, bc=23", "(%l+)=(%d+)", "%2%%%1", "1%a, 23%bc"),
-        ("ab c", "%w*", "<%0>", "<ab> <c>"),
-        ("aaa", "^a", "b", "baa"),
-        ("<a><b>$", "<.->$?%$$", "%1!", "<a><b>$!"),
-        ("f(a(b))(", "%b()", "", "f("),
-        ("in pin", "%f[%a]in", "on", "on pin"),
-        ("abccd", "()(.)%2", "%1", "ab3d"),
-        ("a]-z9", "[^]a-c%d-]", "_", "a]-_9"),
-        ("a", "b[", "", "a"),
-        ("a", "a[", "", "malformed pattern (missing ']')"),
-        ("a", "(a", "%1", "unfinished capture"),
-        ("a", "a", "%2", "invalid capture index %2"),
-        ("a", &"()".repeat(33), "", "too many captures"),
-        (&"a".repeat(199), &"a?".repeat(199), "b", "b"),
-        (&"a".repeat(200), &"a?".repeat(200), "b", "pattern too complex"),
-    ] {
-        assert_eq!(substitute(subject, pattern, template), expected, "{pattern}");
-    }
-    let mut matcher = Matcher::without_anchor(b"^a", b"a^a");
-    assert_eq!(matcher.find(0), Ok(Some(1..3)));
-    assert_eq!(matcher.captures().len(), 0);
-    assert!(matcher.values().eq([Ok(Capture::Text(b"^a"))]));
 }

@@ -11,7 +11,6 @@
 mod objects;
 mod pattern;
 
-use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use objects::{Contents, Object, Objects, add_names};
@@ -97,7 +96,7 @@ fn may_be_new(graph: &Graph, flow: &ControlFlow) -> Vec<bool> {
 
 struct Escape<'a> {
     snippets: &'a mut SnippetStore,
-    live_in: Vec<BTreeSet<Node>>,
+    live_in: Vec<porcini_graph::NodeSet>,
     /// The address of the heap.
     heap: Option<u64>,
     /// For each header, its pattern and the objects that are its roots after the arguments.
@@ -122,7 +121,7 @@ impl Escape<'_> {
     /// The objects that a block refers to, other than through its arguments.
     fn live_names(&self, to: &Copier, block: Block) -> Values {
         let mut names = Values::new();
-        for node in &self.live_in[block.index()] {
+        for node in self.live_in[block.index()].iter() {
             add_names(to.assembler.graph(), to.copies[node.index()], &mut names);
         }
         names

@@ -1,13 +1,16 @@
 //! `debug.getinfo`.
 
-use porcini::{Cx, Entered, Function, Gc, IntoValue, Object, Prototype, Result, Root, Value};
+use porcini::{
+    Cx, Entered, Function, Gc, IntoValue, Object, Prototype, Result, Root, Shape, Symbol, Value,
+};
+use smallvec::SmallVec;
 
 use super::levels::{Inquiry, Level, current_line, inquire, is_stripped};
 use super::variables::transfer;
 use crate::library::arguments::Invocation;
-use crate::library::define::Module;
+use crate::library::convert::ToValue;
 use crate::origin::Origin;
-use crate::table;
+use crate::{State, table};
 
 pub fn get(call: &mut Invocation) -> Result<Root> {
     inquire(call, |inquiry| {
@@ -20,15 +23,53 @@ pub fn get(call: &mut Invocation) -> Result<Root> {
                 None => return args.give(Value::NIL),
             },
         };
-        let info = Module::new(args.cx);
-        options.iter().try_for_each(|&option| fill(inquiry, info, option, function, level))?;
-        args.give(info.table)
+        let mut asked = 0;
+        for option in options {
+            let known = OPTIONS.iter().position(|known| known == option);
+            asked |= 1 << known.ok_or_else(|| inquiry.at(1).error("invalid option"))?;
+        }
+        let mut info = Info { cx: args.cx, names: SmallVec::new(), values: SmallVec::new() };
+        for (_, &option) in OPTIONS.iter().enumerate().filter(|(bit, _)| asked & 1 << bit != 0) {
+            fill(inquiry, &mut info, option, function, level)?;
+        }
+        args.give(info.into_table(asked))
     })
+}
+
+const OPTIONS: &[u8] = b"SlnutrfL";
+const MAX_FIELDS: usize = 16;
+
+/// The fields of an answer.
+struct Info<'gc> {
+    cx: Cx<'gc>,
+    names: SmallVec<[&'static str; MAX_FIELDS]>,
+    values: SmallVec<[Value<'gc>; MAX_FIELDS]>,
+}
+
+impl<'gc> Info<'gc> {
+    fn set(&mut self, name: &'static str, value: impl ToValue<'gc>) {
+        self.names.push(name);
+        self.values.push(value.to_value(self.cx));
+    }
+
+    /// The answers to one set of options have one shape, which is kept under its bits.
+    fn into_table(self, asked: i64) -> Gc<'gc, Object<'gc>> {
+        let (cx, shapes) = (self.cx, State::of(self.cx).info_shapes);
+        let shape = shapes.get(cx, Value::int(asked)).cast().unwrap_or_else(|| {
+            let add =
+                |shape: Gc<'gc, Shape<'gc>>, name| shape.with_property(cx, Symbol::new(cx, name));
+            let shape = self.names.iter().try_fold(Shape::empty(cx, self.names.len()), add);
+            let shape = shape.expect("the names are few, and differ");
+            shapes.insert(cx, Value::int(asked), shape.into_value());
+            shape
+        });
+        Object::with_values(cx, shape, &self.values)
+    }
 }
 
 fn fill<'gc>(
     inquiry: Inquiry<'_, 'gc>,
-    info: Module<'gc>,
+    info: &mut Info<'gc>,
     option: u8,
     function: Gc<'gc, Function<'gc>>,
     level: Option<Level<'gc>>,
@@ -60,13 +101,12 @@ fn fill<'gc>(
             info.set("ntransfer", count);
         }
         b'f' => info.set("func", function),
-        b'L' => info.set("activelines", active_lines(info.cx, prototype)?),
-        _ => return Err(inquiry.at(1).error("invalid option")),
+        _ => info.set("activelines", active_lines(info.cx, prototype)?),
     }
     Ok(())
 }
 
-fn describe_source<'gc>(info: Module<'gc>, prototype: &Prototype<'gc>) {
+fn describe_source<'gc>(info: &mut Info<'gc>, prototype: &Prototype<'gc>) {
     let signature = prototype.signature();
     let code = prototype.bytecode().filter(|_| !signature.builtin);
     let (what, lines) = match code {
@@ -75,8 +115,10 @@ fn describe_source<'gc>(info: Module<'gc>, prototype: &Prototype<'gc>) {
         Some(code) => ("Lua", [signature.line, code.last_line()].map(i64::from)),
     };
     let short = crate::errors::short_source(prototype);
-    let foreign = || [b"=", &*short].concat();
-    info.set("source", Origin::of(prototype).map_or_else(foreign, |(it, _)| it.name.to_vec()));
+    match Origin::of(prototype) {
+        Some((origin, _)) => info.set("source", &*origin.name),
+        None => info.set("source", [b"=", &*short].concat()),
+    }
     info.set("short_src", short);
     info.set("what", what);
     info.set("linedefined", lines[0]);

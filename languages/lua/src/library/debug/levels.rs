@@ -62,39 +62,47 @@ impl<'gc> Inquiry<'_, 'gc> {
         let mut limit = number.saturating_add(3);
         loop {
             let frames = self.stack.frames(self.thread, limit);
-            let levels = levels(self.args.cx, &frames);
+            let mut depths = counted_depths(&frames).skip(number);
             // The level below is needed too, to name this one.
-            if number + 1 < levels.len() || frames.len() < limit {
-                return levels.get(number).copied();
+            let (depth, below) = (depths.next(), depths.next());
+            if below.is_some() || frames.len() < limit {
+                return Some(level_at(self.args.cx, &frames, depth?));
             }
             limit *= 2;
         }
     }
 }
 
+/// Every level.
+pub fn levels<'gc>(cx: Cx<'gc>, frames: &[Frame<'gc>]) -> Vec<Level<'gc>> {
+    counted_depths(frames).map(|depth| level_at(cx, frames, depth)).collect()
+}
+
 /// Leaves out the runtime's own finalizer, and the frames that an error has left. Those are gone
 /// for Lua by the time that their variables are closed.
-pub fn levels<'gc>(cx: Cx<'gc>, frames: &[Frame<'gc>]) -> Vec<Level<'gc>> {
-    let name = |kind, text| Some(Name { kind, name: Symbol::new(cx, text) });
-    let (mut levels, mut is_left) = (Vec::new(), false);
-    for (depth, &frame) in frames.iter().enumerate() {
-        let is_builtin = frame.function.prototype().signature().builtin;
-        is_left = frame.is_unwinding() || is_left && !is_builtin;
-        if is_left || frame.entered == Entered::Finalizer {
-            continue;
+fn counted_depths(frames: &[Frame<'_>]) -> impl Iterator<Item = usize> {
+    let mut is_left = false;
+    (0..frames.len()).filter(move |&depth| {
+        let frame = &frames[depth];
+        is_left =
+            frame.is_unwinding() || is_left && !frame.function.prototype().signature().builtin;
+        !is_left && frame.entered != Entered::Finalizer
+    })
+}
+
+fn level_at<'gc>(cx: Cx<'gc>, frames: &[Frame<'gc>], depth: usize) -> Level<'gc> {
+    let (name, frame) =
+        (|kind, text| Some(Name { kind, name: Symbol::new(cx, text) }), frames[depth]);
+    let name = match (frame.entered, frames.get(depth + 1)) {
+        (Entered::Tool, _) => name("hook", "?"),
+        (Entered::Host, Some(below)) if below.entered == Entered::Finalizer => {
+            name("metamethod", "__gc")
         }
-        let name = match (frame.entered, frames.get(depth + 1)) {
-            (Entered::Tool, _) => name("hook", "?"),
-            (Entered::Host, Some(below)) if below.entered == Entered::Finalizer => {
-                name("metamethod", "__gc")
-            }
-            (Entered::Call, Some(caller)) if !caller.is_unwinding() => callee_name(cx, caller),
-            _ => None,
-        };
-        let is_hooked = depth > 0 && frames[depth - 1].entered == Entered::Tool;
-        levels.push(Level { frame, depth, name, is_hooked });
-    }
-    levels
+        (Entered::Call, Some(caller)) if !caller.is_unwinding() => callee_name(cx, caller),
+        _ => None,
+    };
+    let is_hooked = depth > 0 && frames[depth - 1].entered == Entered::Tool;
+    Level { frame, depth, name, is_hooked }
 }
 
 /// What a frame's source calls the function that it is calling.

@@ -7,8 +7,9 @@ use porcini::{
 
 use super::{RaiseInCaller, is_absent, is_missing};
 use crate::State;
+use crate::errors::illegal;
 use crate::library::arguments::{Args, Argument};
-use crate::library::convert::{ToValue, to_number, to_string, write_plainly};
+use crate::library::convert::{ToValue, to_number, to_string, with_buffer, write_plainly};
 use crate::meta::{Event, may_have, metamethod, metatable, type_index};
 use crate::operations::{Numeric, raw_equal};
 use crate::table::{self, Table};
@@ -101,22 +102,25 @@ impl ToText {
     ) -> Outcome<'gc> {
         if is_missing(value) {
             Outcome::Thrown(missing(cx, 0))
-        } else if let Some(handler) = metamethod(cx, value, Event::ToString) {
-            Outcome::Call(Call::new(seen.observe(cx, handler)).with(value))
         } else {
-            Outcome::Value(plain_text(cx, value))
+            match plain_text(cx, value) {
+                Ok(text) => Outcome::Value(text.into_value()),
+                Err(handler) => Outcome::Call(Call::new(seen.observe(cx, handler)).with(value)),
+            }
         }
     }
 }
 
+/// The text of a value, or else its `__tostring` metamethod.
 #[boundary(pure)]
-fn plain_text<'gc>(cx: Cx<'gc>, value: Value<'gc>) -> Value<'gc> {
-    if value.cast::<Gc<Str>>().is_some() {
-        return value;
-    }
-    let mut text = Vec::with_capacity(32);
-    write_plainly(cx, &mut text, value);
-    text.to_value(cx)
+fn plain_text<'gc>(cx: Cx<'gc>, value: Value<'gc>) -> Result<Gc<'gc, Str>, Value<'gc>> {
+    metamethod(cx, value, Event::ToString).map_or(Ok(()), Err)?;
+    Ok(value.cast().unwrap_or_else(|| {
+        with_buffer(cx, |text| {
+            write_plainly(cx, text, value);
+            Str::new(cx, text)
+        })
+    }))
 }
 
 /// What a `__tostring` metamethod has returned, as a string.
@@ -152,6 +156,28 @@ impl ToNumber {
         let digits = value.of_type::<Gc<Str>>("string")?.bytes();
         base.require((2..=36).contains(&radix), "base out of range")?;
         Ok(parse_integer_in_base(digits, radix as u32).to_value(cx))
+    }
+}
+
+/// Where the key that `next` is given lies in a traversal.
+#[operation]
+impl PositionOfKey {
+    #[specialization(guard = is_absent(key))]
+    fn start<'gc>(table: Table<'gc>, key: Value<'gc>) -> i64 {
+        0
+    }
+
+    #[specialization(guard = table::index_of(key) < table.elements().capacity())]
+    fn element<'gc>(table: Table<'gc>, key: i64) -> i64 {
+        key
+    }
+
+    #[fallback]
+    #[boundary(pure)]
+    fn other<'gc>(cx: Cx<'gc>, table: Value<'gc>, key: Value<'gc>) -> Result<i64> {
+        let (table, key) = (Argument::new(cx, 0, table).table()?, Argument::new(cx, 1, key));
+        table::position_of(cx, table, key.or_nil())
+            .ok_or_else(|| illegal(cx, "invalid key to 'next'"))
     }
 }
 

@@ -1,6 +1,8 @@
 //! The intrinsics of the `coroutine` module.
 
-use porcini::{Coroutine, Cx, Gc, Result, Runtime, Status, Value, operation};
+use porcini::{Coroutine, Cx, Gc, Result, Runtime, Status, Symbol, Value, operation};
+
+use crate::State;
 
 use crate::library::arguments::Argument;
 use crate::library::convert::ToValue;
@@ -9,9 +11,18 @@ use crate::library::coroutine::status_name;
 /// Why a coroutine cannot be resumed, or nil if it can.
 #[operation]
 impl ResumeRefusal {
-    #[specialization]
+    #[specialization(guard = thread.is_suspended() && thread != main, limit = 1)]
+    fn none<'gc>(
+        cx: Cx<'gc>,
+        thread: Gc<'gc, Coroutine<'gc>>,
+        #[cached(State::of(cx).main_thread)] main: Gc<'gc, Coroutine<'gc>>,
+    ) -> Value<'gc> {
+        Value::NIL
+    }
+
+    #[fallback]
     #[boundary(pure)]
-    fn any<'gc>(cx: Cx<'gc>, value: Value<'gc>) -> Result<Value<'gc>> {
+    fn other<'gc>(cx: Cx<'gc>, value: Value<'gc>) -> Result<Value<'gc>> {
         let coroutine: Gc<Coroutine> = Argument::new(cx, 0, value).of_type("thread")?;
         let refusal = match crate::library::coroutine::status(cx, coroutine) {
             Status::Suspended => None,
@@ -19,6 +30,26 @@ impl ResumeRefusal {
             Status::Failed | Status::Finished => Some("cannot resume dead coroutine"),
         };
         Ok(refusal.to_value(cx))
+    }
+}
+
+/// `coroutine.status(thread)`
+#[operation]
+impl ThreadStatus {
+    #[specialization(guard = thread.is_suspended() && thread != main, limit = 1)]
+    fn suspended<'gc>(
+        cx: Cx<'gc>,
+        thread: Gc<'gc, Coroutine<'gc>>,
+        #[cached(State::of(cx).main_thread)] main: Gc<'gc, Coroutine<'gc>>,
+        #[cached(Symbol::new(cx, status_name(cx, thread)))] name: Symbol<'gc>,
+    ) -> Symbol<'gc> {
+        name
+    }
+
+    #[fallback]
+    #[boundary(pure)]
+    fn other<'gc>(cx: Cx<'gc>, value: Value<'gc>) -> Result<Value<'gc>> {
+        Ok(status_name(cx, Argument::new(cx, 0, value).of_type("thread")?).to_value(cx))
     }
 }
 

@@ -7,6 +7,7 @@ mod base;
 mod coroutine;
 mod math;
 mod nesting;
+mod patterns;
 mod string;
 mod table;
 
@@ -14,6 +15,7 @@ pub use base::*;
 pub use coroutine::*;
 pub use math::*;
 pub use nesting::*;
+pub use patterns::*;
 pub use string::*;
 pub use table::*;
 

@@ -6,8 +6,9 @@ use porcini::{
 };
 
 use super::is_absent;
-use crate::library::arguments::Argument;
-use crate::library::convert::ValueList;
+use crate::library::arguments::{Args, Argument};
+use crate::library::convert::{ToValue, ValueList};
+use crate::library::string::format_without_guest;
 use crate::meta::{basic_type_name, metatable};
 use crate::table;
 
@@ -140,6 +141,16 @@ impl Substring {
         substring(cx, text, first, last)
     }
 
+    #[specialization(guard = is_absent(last))]
+    fn rest<'gc>(
+        cx: Cx<'gc>,
+        text: Gc<'gc, Str>,
+        first: i64,
+        last: Value<'gc>,
+    ) -> Result<Gc<'gc, Str>> {
+        substring(cx, text, first, -1)
+    }
+
     #[fallback]
     #[boundary(pure)]
     fn other<'gc>(
@@ -157,7 +168,17 @@ impl Substring {
 #[boundary(pure)]
 fn substring<'gc>(cx: Cx<'gc>, text: Gc<'gc, Str>, first: i64, last: i64) -> Result<Gc<'gc, Str>> {
     let part = part(text, first, last);
-    if part.len() == text.len() { Ok(text) } else { cx.check(Str::concat(cx, &[part])) }
+    if part.len() == text.len() { Ok(text) } else { cx.check(Str::try_new(cx, part)) }
+}
+
+/// `string.format(...)`, or nil if that has to call the guest.
+#[operation]
+impl Format {
+    #[specialization]
+    #[boundary(pure)]
+    fn any<'gc>(cx: Cx<'gc>, all: Values<'gc>) -> Result<Value<'gc>> {
+        Ok(format_without_guest(Args::new(cx, all.as_slice()))?.to_value(cx))
+    }
 }
 
 /// Arithmetic on a string that is no numeral, or with a value that is no number: the second

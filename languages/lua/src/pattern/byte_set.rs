@@ -1,8 +1,10 @@
 //! Sets of bytes as bitmaps, and the classes that patterns name with `%`.
 
-use super::is_space;
+use porcini::{Staged, Trace, staged};
 
-#[derive(Clone, Copy)]
+use crate::text::is_space;
+
+#[derive(Clone, Copy, PartialEq, Staged, Trace)]
 pub(super) struct ByteSet([u64; 4]);
 
 /// What `%` followed by each byte matches: a class, its complement, or the byte itself.
@@ -75,7 +77,21 @@ impl ByteSet {
         Self([!a, !b, !c, !d])
     }
 
+    pub(super) fn meets(self, other: Self) -> bool {
+        self.0.iter().zip(other.0).any(|(own, other)| own & other != 0)
+    }
+
+    /// Its member, if it has exactly one.
+    pub(super) fn only_member(self) -> Option<u8> {
+        let word = self.0.iter().position(|&word| word != 0)?;
+        let first = (64 * word) as u8 + self.0[word].trailing_zeros() as u8;
+        (self == Self::EMPTY.with(first)).then_some(first)
+    }
+}
+
+#[staged]
+impl ByteSet {
     pub(super) fn contains(&self, byte: u8) -> bool {
-        self.0[usize::from(byte / 64)] >> (byte % 64) & 1 != 0
+        self.0[byte as usize >> 6].wrapping_shr(byte as u32) & 1 != 0
     }
 }
