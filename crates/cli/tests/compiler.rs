@@ -298,3 +298,40 @@ fn a_function_that_only_compiled_code_tail_calls_gets_hot() {
     );
     ran.traced("compiled late");
 }
+
+#[test]
+fn a_caller_of_a_shared_helper_gets_a_profile_of_its_own() {
+    let ran = run(
+        &["--stress=foreground"],
+        "local function get(object) return object.x end
+         for index = 1, 20 do get { ['k' .. index] = 0, x = 1 } end
+         local function first() return get { x = 1 } end
+         local total = 0 for _ = 1, 20000 do total = total + first() end print(total)",
+    );
+    assert_eq!((ran.output.as_str(), ran.count("splits")), ("20000\n", 1));
+    ran.traced("compiled first");
+    // The helper's own profile has seen so many shapes that it looks the name up.
+    assert!(!ran.report.contains("boundaries"), "{}", ran.report);
+}
+
+#[test]
+fn common_errors_are_caught_in_compiled_code() {
+    let ran = compile(
+        "local function check(n) if n % 2 == 0 then error(n) end return n end
+         local function try(n) local _, result = pcall(check, n) return result end
+         local total = 0 for n = 1, 2000 do total = total + try(n) end print(total)",
+    );
+    assert_eq!(ran.output, "2001000\n");
+    assert!(ran.count("loop_entries") > 0 && ran.count("deoptimizations") < 10, "{}", ran.report);
+}
+
+#[test]
+fn a_constant_pattern_becomes_code_without_calls() {
+    let ran = compile(
+        "local function f(text) return (text:find('^%a+=%d')) end
+         f('ab=1') f('ab=') print(f('1'), f('abc=2'))",
+    );
+    assert_eq!(ran.output, "nil\t1\n");
+    ran.traced("compiled f");
+    assert!(!ran.report.contains("boundaries"), "{}", ran.report);
+}

@@ -4,6 +4,7 @@
 extern crate porcini_heap as porcini;
 
 mod collector;
+mod incremental;
 mod models;
 mod shapes;
 mod support;
