@@ -32,11 +32,14 @@ type Job = (SignatureRef<'static>, usize, &'static [Value<'static>]);
 /// A stack for C, and where the call on it has got to.
 #[derive(Staged)]
 pub struct Call {
-    /// While a callback waits: an array of pointers to its arguments, and the place for its result.
+    /// While a callback waits: an array of words, and the place for its result. The words are the
+    /// registers if those hold all its arguments, and otherwise a pointer to each argument.
     pub arguments: Cell<usize>,
     pub result: Cell<usize>,
     /// Whose callback waits, or null.
     closure: Cell<*const Closure>,
+    /// The serial number of the closure that has called back last.
+    serial: Cell<usize>,
     /// The result of the call, once no callback waits.
     word: Cell<u64>,
     host: *const Host,
@@ -59,6 +62,7 @@ impl Call {
             arguments: Cell::new(0),
             result: Cell::new(0),
             closure: Cell::new(std::ptr::null()),
+            serial: Cell::new(0),
             word: Cell::new(0),
             host,
             job: Cell::new(None),
@@ -179,6 +183,7 @@ pub unsafe fn enter(closure: *const Closure, arguments: usize, result: usize) {
         // The callback may release its own closure.
         Rc::increment_strong_count(closure);
         call.closure.set(closure);
+        call.serial.set((*closure).serial);
         call.arguments.set(arguments);
         call.result.set(result);
         host.save_errno();
@@ -192,10 +197,9 @@ pub unsafe fn enter(closure: *const Closure, arguments: usize, result: usize) {
 #[boundary]
 #[inline]
 pub fn resume(call: &Call) -> bool {
-    let serial = || call.waiting().map(|closure| closure.serial);
-    let served = serial();
+    let served = call.serial.get();
     // SAFETY: the host outlasts its calls.
-    call.run(unsafe { &*call.host }) && serial() == served
+    call.run(unsafe { &*call.host }) && call.serial.get() == served
 }
 
 /// The function for the callback that waits, if there is one of this signature.

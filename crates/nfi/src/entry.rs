@@ -4,7 +4,6 @@
 //! mispredicts the return from each of its frames. Ours have neither cost, but there are only a few.
 
 use std::ffi::c_void;
-use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use libffi::low;
@@ -12,7 +11,7 @@ use porcini_graph::stage::native::{FLOAT_REGISTERS, INTEGER_REGISTERS};
 
 use crate::callback;
 use crate::closure::Closure;
-use crate::signature::Signature;
+use crate::signature::{Registers, Signature};
 
 const REGISTERS: usize = INTEGER_REGISTERS + FLOAT_REGISTERS;
 
@@ -21,9 +20,9 @@ static OWNERS: [AtomicPtr<Closure>; 16] = [const { AtomicPtr::new(std::ptr::null
 
 /// What gives a closure its address.
 pub enum Entry {
-    /// An index into `OWNERS`, and the register of each argument.
-    Direct(usize, Vec<u8>),
-    Libffi(*mut low::ffi_closure),
+    /// An index into `OWNERS`.
+    Direct(usize),
+    Libffi(*mut low::ffi_closure, Registers),
 }
 
 impl Entry {
@@ -39,7 +38,7 @@ impl Entry {
             return Ok(direct);
         }
         let (memory, code) = low::try_closure_alloc().ok_or("no memory for a closure")?;
-        let entry = Self::Libffi(memory);
+        let entry = Self::Libffi(memory, signature.registers);
         // SAFETY: the interface lasts as long as the context, and the caller vouches for the data.
         let status = unsafe {
             libffi::raw::ffi_prep_closure_loc(
@@ -58,7 +57,8 @@ impl Entry {
 
     fn direct(signature: &Signature<'_>, closure: *const Closure) -> Option<(Self, usize)> {
         macro_rules! addresses {
-            ($($index:literal)*) => { [$(from_registers::<$index> as *const () as usize),*] };
+            ($name:ident: $($index:literal)*) => { [$($name::<$index> as *const () as usize),*] };
+            ($name:ident) => { addresses!($name: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15) };
         }
         let registers = &signature.registers;
         if !registers.suffice {
@@ -68,30 +68,26 @@ impl Entry {
             let (free, taken) = (std::ptr::null_mut(), closure.cast_mut());
             owner.compare_exchange(free, taken, Ordering::AcqRel, Ordering::Relaxed).is_ok()
         })?;
-        let mut sources = vec![0; signature.shape.parameters.len()];
-        let integers = registers.integers[..registers.integer_count].iter().zip(0..);
-        let floats =
-            registers.floats[..registers.float_count].iter().zip(INTEGER_REGISTERS as u8..);
-        for (&position, register) in integers.chain(floats) {
-            sources[position as usize] = register;
-        }
-        let addresses = addresses!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
-        Some((Self::Direct(index, sources), addresses[index]))
+        let addresses = match registers.float_count {
+            0 => addresses!(from_integer_registers),
+            _ => addresses!(from_registers),
+        };
+        Some((Self::Direct(index), addresses[index]))
     }
 }
 
 impl Drop for Entry {
     fn drop(&mut self) {
         match *self {
-            Self::Direct(index, _) => OWNERS[index].store(std::ptr::null_mut(), Ordering::Release),
+            Self::Direct(index) => OWNERS[index].store(std::ptr::null_mut(), Ordering::Release),
             // SAFETY: it was allocated for this entry.
-            Self::Libffi(memory) => unsafe { low::closure_free(memory) },
+            Self::Libffi(memory, _) => unsafe { low::closure_free(memory) },
         }
     }
 }
 
 unsafe extern "C" fn from_libffi(
-    _: *mut libffi::raw::ffi_cif,
+    interface: *mut libffi::raw::ffi_cif,
     result: *mut c_void,
     arguments: *mut *mut c_void,
     closure: *mut c_void,
@@ -100,7 +96,17 @@ unsafe extern "C" fn from_libffi(
     unsafe {
         let closure = closure.cast::<Closure>();
         result.cast::<u8>().write_bytes(0, (*closure).result_size);
-        callback::enter(closure, arguments as usize, result as usize);
+        let mut words = [0u64; REGISTERS];
+        let mut given = arguments as usize;
+        if let Entry::Libffi(_, registers @ Registers { suffice: true, .. }) = &(*closure).entry {
+            for position in 0..(*interface).nargs as usize {
+                let word = &raw mut words[registers.holding(position).expect("they suffice")];
+                let size = (**(*interface).arg_types.add(position)).size;
+                word.cast::<u8>().copy_from((*arguments.add(position)).cast(), size);
+            }
+            given = words.as_ptr() as usize;
+        }
+        callback::enter(closure, given, result as usize);
     }
 }
 
@@ -115,17 +121,24 @@ unsafe extern "C" fn from_registers<const INDEX: usize>(
     f0: f64, f1: f64, f2: f64, f3: f64, f4: f64, f5: f64, f6: f64, f7: f64,
 ) -> Returned {
     let [f0, f1, f2, f3, f4, f5, f6, f7] = [f0, f1, f2, f3, f4, f5, f6, f7].map(f64::to_bits);
-    let words = [i0, i1, i2, i3, i4, i5, f0, f1, f2, f3, f4, f5, f6, f7];
-    let (closure, mut result) = (OWNERS[INDEX].load(Ordering::Acquire), 0);
     // SAFETY: the contract of `Entry::new`.
-    unsafe {
-        if let Entry::Direct(_, sources) = &(*closure).entry {
-            let mut arguments = [const { MaybeUninit::uninit() }; REGISTERS];
-            for (argument, &register) in arguments.iter_mut().zip(sources) {
-                argument.write(words.as_ptr().wrapping_add(register as usize));
-            }
-            callback::enter(closure, arguments.as_ptr() as usize, &raw mut result as usize);
-        }
-    }
+    unsafe { enter(INDEX, &[i0, i1, i2, i3, i4, i5, f0, f1, f2, f3, f4, f5, f6, f7]) }
+}
+
+#[rustfmt::skip]
+unsafe extern "C" fn from_integer_registers<const INDEX: usize>(
+    i0: u64, i1: u64, i2: u64, i3: u64, i4: u64, i5: u64,
+) -> Returned {
+    // SAFETY: the contract of `Entry::new`.
+    unsafe { enter(INDEX, &[i0, i1, i2, i3, i4, i5]) }
+}
+
+/// # Safety
+/// The closure with this index must exist, and have all its arguments in these registers.
+#[inline(always)]
+unsafe fn enter(index: usize, registers: &[u64]) -> Returned {
+    let (closure, mut result) = (OWNERS[index].load(Ordering::Acquire), 0);
+    // SAFETY: the caller's contract.
+    unsafe { callback::enter(closure, registers.as_ptr() as usize, &raw mut result as usize) };
     Returned(result, f64::from_bits(result))
 }

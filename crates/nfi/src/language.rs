@@ -120,7 +120,9 @@ pub fn server<'gc>(cx: Cx<'gc>, signature: SignatureRef<'gc>) -> Gc<'gc, Functio
     let prototype = build(cx, Signature::new("?", 0), (0, 2), |tree, _, parameters| {
         let (call, callee) = (tree.load(parameters[0]), tree.load(parameters[1]));
         let arguments = signature.guest_parameters().map(|(position, ty)| {
-            let operands = [tree.constant(ty), tree.constant(position as i64), call];
+            let register = signature.registers.holding(position);
+            let (index, is_register) = (register.unwrap_or(position), register.is_some());
+            let operands = [tree.constant(Gc::tenured(cx, Place { ty, index, is_register })), call];
             tree.operation::<Receive>(&operands)
         });
         let arguments: Vec<_> = arguments.collect();

@@ -151,20 +151,28 @@ fn call_at(address: i64) -> &'static Call {
     unsafe { &*(address as *const Call) }
 }
 
+/// Where a callback finds an argument, among the words of its call.
+#[derive(HeapType, Staged, Trace)]
+pub struct Place<'gc> {
+    pub ty: TypeRef<'gc>,
+    pub index: usize,
+    /// Whether the word is the argument itself, and not a pointer to it.
+    pub is_register: bool,
+}
+
 /// An argument of the waiting callback.
 #[operation]
 impl Receive {
     #[specialization]
     fn any<'gc>(
         cx: Cx<'gc>,
-        #[constant] ty: TypeRef<'gc>,
-        #[constant] position: i64,
+        #[constant] place: Gc<'gc, Place<'gc>>,
         call: i64,
     ) -> Result<Value<'gc>> {
-        let arguments = call_at(call).arguments.get() as *mut usize;
-        // SAFETY: the array has a pointer to each argument of the signature.
+        let (ty, word) = (place.ty, call_at(call).arguments.get() + place.index * 8usize);
+        // SAFETY: the words are as `Call` describes them.
         unsafe {
-            let address = *arguments.wrapping_add(position as usize);
+            let address = if place.is_register { word } else { *(word as *mut usize) };
             if matches!(ty.kind, Kind::Struct) {
                 Self::copy(cx, ty, address)
             } else {

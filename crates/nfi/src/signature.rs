@@ -72,6 +72,14 @@ impl Registers {
         }
         Some(registers)
     }
+
+    /// The register of a parameter, if they suffice. Those for floats follow those for integers.
+    pub fn holding(&self, position: usize) -> Option<usize> {
+        let integers = self.integers[..self.integer_count].iter().zip(0..);
+        let floats = self.floats[..self.float_count].iter().zip(INTEGER_REGISTERS..);
+        let found = integers.chain(floats).find(|&(&held, _)| usize::from(held) == position);
+        found.filter(|_| self.suffice).map(|(_, register)| register)
+    }
 }
 
 impl<'gc> Signature<'gc> {
