@@ -152,10 +152,9 @@ pub struct Block(NonNull<libc::c_void>);
 impl Block {
     /// It has room past the end, for a terminator and for libffi's copies of whole registers.
     pub fn new(bytes: usize) -> Result<Self, OutOfMemory> {
+        let bytes = isize::try_from(bytes.saturating_add(16)).map_err(|_| OutOfMemory)?;
         // SAFETY: any size may be asked for.
-        NonNull::new(unsafe { libc::calloc(1, bytes.saturating_add(16)) })
-            .map(Self)
-            .ok_or(OutOfMemory)
+        NonNull::new(unsafe { libc::calloc(1, bytes as usize) }).map(Self).ok_or(OutOfMemory)
     }
 
     pub fn with_bytes(bytes: &[u8]) -> Result<Self, OutOfMemory> {

@@ -58,6 +58,24 @@ impl Mapping {
     }
 }
 
+/// valgrind takes what a stack has popped for unusable until the stack pointer passes it again. A
+/// debug build tells it otherwise, by its request `MAKE_MEM_UNDEFINED`.
+#[inline(always)]
+pub fn tell_valgrind_of_use(range: Range<usize>) {
+    if cfg!(debug_assertions) {
+        let request = [0x4d43_0001, range.start, range.len(), 0, 0, 0];
+        // SAFETY: the rotations add up to nothing. Only valgrind reads the request, and sets `rdx`.
+        unsafe {
+            std::arch::asm!(
+                "rol rdi, 3; rol rdi, 13; rol rdi, 61; rol rdi, 51; xchg rbx, rbx",
+                in("rax") request.as_ptr(),
+                inout("rdx") 0usize => _,
+                options(nostack),
+            );
+        }
+    }
+}
+
 impl Drop for Mapping {
     fn drop(&mut self) {
         // SAFETY: the pages are ours.

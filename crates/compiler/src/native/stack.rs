@@ -7,6 +7,7 @@ use std::cell::{Cell, OnceCell};
 use std::io;
 use std::ops::ControlFlow;
 
+use super::mapping::tell_valgrind_of_use;
 use super::switch::{BASE_BYTES, SAVED_BYTES};
 use super::{Mapping, Switch};
 
@@ -21,6 +22,8 @@ const RESERVE_BYTES: usize = 2 << 20;
 pub const MAX_FRAME_BYTES: usize = RESERVE_BYTES / 4;
 /// A saved frame pointer and a return address.
 const LINK_BYTES: usize = 16;
+/// What System V lets code use below the stack pointer.
+const RED_ZONE_BYTES: usize = 128;
 
 /// Until it is prepared, it is empty and has no room.
 #[derive(Default)]
@@ -170,6 +173,7 @@ impl NativeStack {
         else {
             return false;
         };
+        tell_valgrind_of_use(top - RED_ZONE_BYTES..end);
         // SAFETY: there is room, and the copy is a run of waiting segments.
         unsafe {
             (top as *mut usize).copy_from_nonoverlapping(saved.words.as_ptr(), saved.words.len());
