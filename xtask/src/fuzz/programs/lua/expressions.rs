@@ -144,6 +144,8 @@ pub fn of_kind(kind: &str) -> (Templates, Templates) {
             "(tick % 16 * 1000)", "(-(tick % 8))", "(tick % 12 + 1)", "(tick % 12 + 1.0)", "(tick % 8 + 0.5)",
             "('k' .. tick % 12)", "$s", "$y", "$e", "2^53", "(-0.0)", "true", "shelf[$k]", "($i % 32)",
         ], &["({$key, $key})[$j]", "({$key, $key})[tick % 2 + 1]", "(text:sub(1, 45) .. $u)"]),
+        // An array of six integers, whose stores need no slow path.
+        "plain" => (&["plain[1]", "plain[2]", "plain[tick % 2 + 1]"], &[]),
         // An index of the large array.
         "place" => (&["(tick * 37 % 600 + 1)", "(tick % 12 * 50 + 1)", "((tick - $d) % 12 * 50 + 1)", "$k", "600"], &[]),
         "mask" => (&["'l'", "'c'", "'r'", "'', 20"], &[]),

@@ -54,3 +54,4 @@ local shelf = {new(1, 1), new(2, 2), new(3, 3), new(4, 4)}
 [wide] local wide = {{0}, ("\1"):rep(599):byte(1, -1)}
 [peek] local function peek(v) if type(v) == "function" then v = v() end; return type(v) == "table" and rawget(v, 1) or type(v) end
 [scaled] local scaled; do local factor = 3; function scaled(a) return a * factor end end
+[plain] local plain = {{1, 2, 3, 4, 5, 6}, {6, 5, 4, 3, 2, 1}}

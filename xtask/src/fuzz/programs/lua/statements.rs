@@ -122,6 +122,9 @@ const ARRAYS: Templates = &[
     "local ?a = {}; for k = 1, 4 + $k do a`[k] = k * $n end",
     "do local a, s = $a, 0; for k = $u, #a + $u % 2 do s = s + (a[k] or 100) end; note(s) end",
     "$a[$k] = $n; notes(table.unpack($$a, 2, 4))",
+    "do local a, s = $plain, 0; for k = 1, 2 + $count do s = s + a[$k]; $plain[k] = s % 97 + k end; note(s) end",
+    "do local a = $plain; for k = 2, 2 + $count do a[k] = (a[k - 1] + a[$k] + tick) % 50 end; notes(a[3], a[4]) end",
+    "do local a = $plain; local before = a[$k]; for k = 2 + $count, 1, -1 do a[k] = before % 7 + tick end; note(a[$$k]) end",
     "do local a = {$i, $u, $i, $u}; table.sort(a, function(a, b) return a $strict b end); notes(a[1], a[2], a[4]) end",
     "do local a = $a; table.move(a, 1, 3, 2, $a); notes(a[2], a[3], a[4]) end",
 ];
