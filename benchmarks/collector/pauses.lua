@@ -20,9 +20,9 @@ for id = 1, RECORDS do records[id] = record(id) end
 
 local clock, longest = os.clock, 0
 local before = clock()
-for step = 1, 4 * RECORDS // 100 do
+for step = 1, math.floor(RECORDS / 25) do
   for _ = 1, 100 do records[random_index()] = record(step) end
   local now = clock()
   longest, before = math.max(longest, now - before), now
 end
-print(("longest pause %.1f ms, heap %d MB"):format(longest * 1000, collectgarbage "count" // 1024))
+print(("longest pause %.1f ms, heap %d MB"):format(longest * 1000, math.floor(collectgarbage "count" / 1024)))
