@@ -2,7 +2,8 @@
 //! has none, an intrinsic takes it instead.
 
 use porcini::{
-    Expr, Function, IntoValue, Native, Object, Result, Root, Runtime, Symbol, Tree, Value, Values,
+    Expr, Function, IntoValue, Native, Object, Operation, Result, Root, Runtime, Symbol, Tree,
+    Value, Values,
 };
 
 use super::arguments::{Args, Argument, Invocation, Source};
@@ -18,7 +19,7 @@ use crate::table::{self, Table};
 use crate::text;
 
 pub fn open(module: &mut Draft<'_>) {
-    with_shortcut(
+    with_shortcut::<HasPlainEnd, _>(
         module,
         "table.insert",
         scoped!(insert),
@@ -35,24 +36,42 @@ pub fn open(module: &mut Draft<'_>) {
             tree.if_else(no_third, append, insert)
         },
     );
-    with_shortcut(module, "table.remove", scoped!(remove), |tree, [list, position]| {
-        let last = tree.operation::<Pop>(&[list]);
-        let (pops, pop) =
-            (tree.operation::<IsAbsent>(&[position]), tree.return_values(&[last], None));
-        let removed = tree.operation::<RemoveWithin>(&[list, position]);
-        let (_, declare, removed) = local(tree, removed);
-        let give = tree.return_values(&[removed], None);
-        let statements = [tree.if_then(pops, pop), declare, tree.if_then(removed, give)];
-        tree.block(&statements)
-    });
-    with_shortcut(module, "table.concat", scoped!(concatenate), |tree, operands: [Expr; 4]| {
-        let text = tree.operation::<JoinList>(&operands);
-        tree.return_values(&[text], None)
-    });
-    with_shortcut(module, "table.unpack", scoped!(unpack), |tree, operands: [Expr; 3]| {
-        let values = tree.operation::<Unpack>(&operands);
-        tree.return_values(&[], Some(values))
-    });
+    with_shortcut::<IsPlainList, _>(
+        module,
+        "table.remove",
+        scoped!(remove),
+        |tree, [list, position]| {
+            let last = tree.operation::<Pop>(&[list]);
+            let (pops, pop) =
+                (tree.operation::<IsAbsent>(&[position]), tree.return_values(&[last], None));
+            let removed = tree.operation::<RemoveWithin>(&[list, position]);
+            let (_, declare, removed) = local(tree, removed);
+            let give = tree.return_values(&[removed], None);
+            let statements = [tree.if_then(pops, pop), declare, tree.if_then(removed, give)];
+            tree.block(&statements)
+        },
+    );
+    with_shortcut::<HasPlainEnd, _>(
+        module,
+        "table.concat",
+        scoped!(concatenate),
+        |tree, operands: [Expr; 4]| {
+            let text = tree.operation::<JoinList>(&operands);
+            let (_, declare, text) = local(tree, text);
+            let give = tree.return_values(&[text], None);
+            let statements = [declare, tree.if_then(text, give)];
+            tree.block(&statements)
+        },
+    );
+    with_shortcut::<IsPlainList, _>(
+        module,
+        "table.unpack",
+        scoped!(unpack),
+        |tree, operands: [Expr; 3]| {
+            let values = tree.operation::<Unpack>(&operands);
+            tree.return_values(&[], Some(values))
+        },
+    );
     module.natives(&[("table.pack", leaf!(pack)), ("table.move", scoped!(move_range))]);
     module.add(bytecode(module.cx, "table.sort", Arity::Fixed, |cx, tree, [list, less]| {
         let prepare = tree.constant(native(cx, "table.sort", scoped!(prepare_sort), &[]));
@@ -67,8 +86,8 @@ pub fn open(module: &mut Draft<'_>) {
     }));
 }
 
-/// Adds a function that runs a shortcut on a plain list, and calls `general` unless that returns.
-fn with_shortcut<const N: usize>(
+/// Adds a function that runs a shortcut on a list that passes a test, and calls `general` unless that returns.
+fn with_shortcut<Test: Operation, const N: usize>(
     module: &mut Draft<'_>,
     name: &'static str,
     general: Native,
@@ -76,7 +95,7 @@ fn with_shortcut<const N: usize>(
 ) {
     module.add(bytecode(module.cx, name, Arity::Fixed, move |cx, tree, parameters| {
         let (is_plain, shortcut) =
-            (tree.operation::<IsPlainList>(&parameters[..1]), shortcut(tree, parameters));
+            (tree.operation::<Test>(&parameters[..1]), shortcut(tree, parameters));
         let general = tree.constant(native(cx, name, general, &[]));
         let results = tree.call_for_all(general, &parameters, None);
         let statements = [tree.if_then(is_plain, shortcut), tree.return_values(&[], Some(results))];

@@ -39,7 +39,8 @@ porcini::instruction_set!(
         StringLength, StringByte, StringChar, Substring, ArithmeticOnText,
                 Format, FindPattern, MatchPattern, FindText, NextMatch,
         Substitute, IsSubstitution, NeedsScope, NextCaptures, ReplaceMatch, FinishSubstitution,
-        IsPlainList, IsAbsent, IsMissing, Push, Pop, Unpack, InsertWithin, RemoveWithin, JoinList,
+        IsPlainList, HasPlainEnd, IsAbsent, IsMissing, Push, Pop, Unpack, InsertWithin, RemoveWithin,
+        JoinList,
         PositionOfKey, ThreadStatus, ResumeRefusal, CheckInactive, Nesting, Nest, Unnest,
     ];
 );

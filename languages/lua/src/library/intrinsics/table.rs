@@ -2,7 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use porcini::{Cx, ElementKind, Elements, Gc, Result, Runtime, Str, Value, Values, operation};
+use porcini::{
+    Cx, ElementKind, Elements, IntoValue, Result, Runtime, Str, Value, Values, operation,
+};
 
 use super::is_absent;
 use crate::library::arguments::{Args, Argument};
@@ -17,6 +19,16 @@ impl IsPlainList {
     pub fn any<'gc>(value: Value<'gc>) -> bool {
         let marks =
             const { Event::Index.mark().and(Event::NewIndex.mark()).and(Event::Length.mark()) };
+        matches!(value.cast(), Some(table) if !may_have(table, marks))
+    }
+}
+
+/// The same, but it may have `__index`, as the instances of a class do.
+#[operation(predicate)]
+impl HasPlainEnd {
+    #[specialization]
+    fn any<'gc>(value: Value<'gc>) -> bool {
+        let marks = const { Event::NewIndex.mark().and(Event::Length.mark()) };
         matches!(value.cast(), Some(table) if !may_have(table, marks))
     }
 }
@@ -61,14 +73,15 @@ impl Pop {
     }
 }
 
-/// The index of a position in a list, and the length, if all of the list is in its array.
+/// The index of a position in a list, and the length, if the list is plain and all in its array.
 fn place_in_array<'gc>(
     cx: Cx<'gc>,
     list: Table<'gc>,
     position: Value<'gc>,
 ) -> Option<(usize, usize)> {
     let (index, length) = (table::index_of(position.cast()?), list.elements().length());
-    (index < length && table::length(cx, list) == length as i64).then_some((index, length))
+    let is_simple = IsPlainList::any(list.into_value()) && table::length(cx, list) == length as i64;
+    (index < length && is_simple).then_some((index, length))
 }
 
 /// `table.insert(list, position, value)`, or false if the list is not simple enough for that.
@@ -109,26 +122,29 @@ impl RemoveWithin {
     }
 }
 
-/// `table.concat(list, separator, first, last)`
+/// `table.concat(list, separator, first, last)`, or nil if that may need `__index`.
 #[operation]
 impl JoinList {
     #[specialization]
     #[boundary(pure)]
-    fn any<'gc>(cx: Cx<'gc>, #[variadic] values: &[Value<'gc>]) -> Result<Gc<'gc, Str>> {
+    fn any<'gc>(cx: Cx<'gc>, #[variadic] values: &[Value<'gc>]) -> Result<Value<'gc>> {
         let (args, list) = (Args::new(cx, values), Argument::new(cx, 0, values[0]).table()?);
         let (separator, keys) = joined_keys(args, table::length(cx, list))?;
         if let Ok(first) = usize::try_from(keys.start().saturating_sub(1))
             && let Ok(end) = usize::try_from(*keys.end())
             && let Some(joined) = Str::join(cx, list.elements(), first..end, separator)
         {
-            return cx.check(joined);
+            return cx.check(joined).map(IntoValue::into_value);
+        } else if !IsPlainList::any(values[0]) {
+            return Ok(Value::NIL);
         }
-        build_string(cx, |out| {
+        let joined = build_string(cx, |out| {
             keys.clone().try_for_each(|key| {
                 let separator = if key < *keys.end() { separator } else { &[] };
                 append_item(cx, out, (key, table::get_integer(cx, list, key)), separator)
             })
-        })
+        });
+        joined.map(IntoValue::into_value)
     }
 }
 
