@@ -115,6 +115,8 @@ impl Evaluator<'_> {
     /// A call that stays a call forgets all that the first iteration has learnt.
     pub(super) fn is_worth_peeling(&self, profile: Profile<'_, 'static>, candidate: &Loop) -> bool {
         let is_light = |index| match (profile.code.decode(index), profile.sole_callee(index)) {
+            // Recursion ends in a real call, which nothing that has been loaded survives.
+            (Decoded::Call { .. }, Ok(callee)) if self.inlining.contains(&callee) => false,
             (Decoded::Call { .. }, Ok(callee)) => profile_of_callee(profile, index, callee)
                 .is_some_and(|it| live_size(it) <= MAX_PEELED_CALLEE),
             (Decoded::Call { .. }, Err(has_run)) => !has_run,
