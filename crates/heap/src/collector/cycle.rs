@@ -15,7 +15,7 @@ use crate::trace::Phase;
 /// The work between two looks at the clock.
 const BATCH: usize = 4096;
 /// The old space may double up to here, and beyond that grows by half between collections.
-const GENEROUS_BYTES: usize = 32 * MIB;
+const GENEROUS_BYTES: usize = 64 * MIB;
 /// The work of dropping an object, and of releasing a page's worth of memory.
 const DROP_WORK: usize = 8;
 const RELEASED_BYTES_PER_UNIT: usize = 512;
