@@ -39,6 +39,8 @@ use flow::Activation;
 /// taken a part of that, the evaluation is given up, since it will get further the next time.
 const TIME_FOR_INLINING: Duration = Duration::from_micros(3300);
 const MAX_TIME_FOR_SNIPPETS: Duration = Duration::from_micros(700);
+/// That time is shortened by this much for each instruction of the function itself, up to a half.
+const TIME_PER_INSTRUCTION: Duration = Duration::from_micros(3);
 /// A graph with more nodes than this is given up.
 const MAX_NODES: usize = 400_000;
 
@@ -85,6 +87,8 @@ pub fn specialize(
     started: Instant,
 ) -> Result<Specialized> {
     let is_timed = !vm.options.stress.compiles_in_foreground();
+    let own_size = bytecode(code.prototype).instructions().len() as u32;
+    let own_time = (TIME_PER_INSTRUCTION * own_size).min(TIME_FOR_INLINING / 2);
     vm.snippets.borrow_mut().building_time = Duration::ZERO;
     let mut evaluator = Evaluator {
         vm,
@@ -98,7 +102,7 @@ pub fn specialize(
         inlined_calls: 0,
         graph_sizes: FxHashMap::default(),
         is_peeling: false,
-        deadline: is_timed.then(|| started + TIME_FOR_INLINING),
+        deadline: is_timed.then(|| started + TIME_FOR_INLINING - own_time),
         is_late: false,
         origin: Node(0),
     };

@@ -39,8 +39,8 @@ pub(crate) struct Thresholds {
     pub split: u16,
     /// Whether to compile even where it does not pay.
     is_eager: bool,
-    /// Whether the latest request has been put off, after the collection that it began with.
-    has_deferred: Cell<bool>,
+    /// How many minor collections there had been when a request was last put off for a long one.
+    deferred_at: Cell<Option<u64>>,
 }
 
 impl Thresholds {
@@ -53,7 +53,7 @@ impl Thresholds {
             false => (i32::MAX, u16::MAX),
             true if options.stress.compile => (1, 1),
             true if options.stress.deopt => (3, 3),
-            true => (4000, 6000),
+            true => (2000, 3000),
         };
         let calls = options.hot_calls.map_or(calls, i32::from);
         let iterations = options.hot_iterations.unwrap_or(iterations);
@@ -62,7 +62,7 @@ impl Thresholds {
             calls,
             iterations,
             split: if has_compiler { (calls / 16).clamp(2, 1000) as u16 } else { 0 },
-            has_deferred: Cell::new(false),
+            deferred_at: Cell::new(None),
             is_eager,
         }
     }
@@ -296,12 +296,14 @@ impl Vm {
                 prototype.set_patience(start, self.thresholds.of(start) / 2);
                 return None;
             }
+            let collections = || Some(self.heap.statistics().minor_collections);
+            // Where every collection is long, waiting again would never end.
+            let may_defer =
+                !self.thresholds.is_eager && self.thresholds.deferred_at.get() != collections();
             let since = Instant::now();
             self.collect(top, in_flight, Collection::Minor);
-            let was_long =
-                !self.thresholds.is_eager && since.elapsed() > MAX_COLLECTION_BEFORE_COMPILING;
-            self.thresholds.has_deferred.update(|has_deferred| was_long && !has_deferred);
-            if self.thresholds.has_deferred.get() {
+            if may_defer && since.elapsed() > MAX_COLLECTION_BEFORE_COMPILING {
+                self.thresholds.deferred_at.set(collections());
                 prototype.set_patience(start, SHORT_PATIENCE);
                 return None;
             }
