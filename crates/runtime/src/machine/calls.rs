@@ -30,7 +30,7 @@ pub unsafe fn control<const OPCODE: u16>(
         JUMP => cursor.jump(),
         LOOP => vm.back_edge(cursor),
         RETURN => {
-            let (value, caller) = (cursor.moved_operand(), cursor.caller());
+            let (value, caller) = (cursor.operand(0), cursor.caller());
             caller.write(caller.instruction().target, value);
             caller.skip(1)
         }

@@ -133,23 +133,11 @@ impl Cursor {
 
     #[inline(always)]
     pub(crate) fn operand(self, position: usize) -> Value<'static> {
-        // SAFETY: an operand leads to a constant or to a register in use.
-        unsafe { *self.slot_of(position) }
-    }
-
-    /// The first operand, to be copied whole. It has often just been computed.
-    #[inline(always)]
-    pub(crate) fn moved_operand(self) -> Value<'static> {
-        // SAFETY: as for any operand.
-        unsafe { read_slot(self.slot_of(0)) }
-    }
-
-    #[inline(always)]
-    fn slot_of(self, position: usize) -> *const Value<'static> {
         let offset = self.instruction().operands[position] as isize;
         let base =
             std::hint::select_unpredictable(offset < 0, self.pc.cast(), self.frame.cast_const());
-        base.wrapping_byte_offset(offset)
+        // SAFETY: an operand leads to a constant or to a register in use.
+        unsafe { *base.byte_offset(offset) }
     }
 
     /// Writes the register at an offset that came from the instruction.
