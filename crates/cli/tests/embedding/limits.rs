@@ -214,3 +214,14 @@ fn reloading_compiled_code_collects_the_old() -> Result<()> {
     assert!(lua.used_memory() < 12 << 20, "{}", lua.used_memory());
     Ok(())
 }
+
+#[test]
+fn reloading_collects_a_heap_that_takes_many_steps() -> Result<()> {
+    let mut lua = Engine::new(&LUA).configure(|options| options.stress.compile = true).context();
+    lua.exec("kept = {} for i = 1, 1e5 do kept[i] = { i } end collectgarbage()")?;
+    let (live, plugin) =
+        (lua.used_memory(), format!("for i = 1, 3 do end -- {}", "x".repeat(50_000)));
+    (0..1500).try_for_each(|_| lua.exec(&plugin))?;
+    assert!(lua.used_memory() < 4 * live, "{} against {live}", lua.used_memory());
+    Ok(())
+}

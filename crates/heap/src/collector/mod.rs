@@ -100,6 +100,7 @@ pub(crate) struct Collector {
     wants_full: bool,
     next_full_at: usize,
     allocated_at_last_full: u64,
+    allocated_at_last_step: u64,
     avoided_since_last_full: u64,
     statistics: Statistics,
 }
@@ -128,6 +129,7 @@ impl Collector {
             wants_full: false,
             next_full_at: FIRST_FULL_AT_BYTES,
             allocated_at_last_full: 0,
+            allocated_at_last_step: 0,
             avoided_since_last_full: 0,
             statistics: Statistics::default(),
         }
@@ -209,9 +211,15 @@ impl Collector {
             return Some(Collection::Full);
         }
         // The minor collections that come before compilations may keep the nursery from ever filling.
-        let must_start = self.stage == Stage::Idle && self.old_bytes() > self.next_full_at;
+        let must_step = match self.stage {
+            Stage::Idle => self.old_bytes() > self.next_full_at,
+            _ => {
+                self.statistics.bytes_allocated - self.allocated_at_last_step
+                    > self.nursery.window() as u64
+            }
+        };
         let has_room = self.nursery.extended() == 0 && self.charged < self.nursery.window();
-        if !self.automatic || has_room && !must_start {
+        if !self.automatic || has_room && !must_step {
             return None;
         }
         // A program may wait for a finalizer or a weak reference while it promotes nothing.
@@ -223,7 +231,7 @@ impl Collector {
         };
         let allocated = self.statistics.bytes_allocated - self.allocated_at_last_full
             + self.avoided_since_last_full;
-        let steps = must_start || self.stage != Stage::Idle || allocated > patience as u64;
+        let steps = must_step || self.stage != Stage::Idle || allocated > patience as u64;
         Some(if steps { Collection::Step } else { Collection::Minor })
     }
 
@@ -263,6 +271,9 @@ impl Collector {
                 self.limit = self.limit.map(|limit| limit.after_full(self.old_bytes()));
                 self.wants_full = false;
             }
+        }
+        if kind != Collection::Minor {
+            self.allocated_at_last_step = self.statistics.bytes_allocated;
         }
         if self.stage == Stage::Idle {
             self.debt = 0;
