@@ -313,6 +313,11 @@ fn lox_traces_an_error_through_inlined_calls() {
 }
 
 #[test]
+fn an_extension_in_capitals_names_the_language_too() {
+    Sandbox::with(&[("ONE.LOX", "print 1;")]).run(&["ONE.LOX"]).printed("1\n");
+}
+
+#[test]
 fn lox_reports_each_mistake_and_runs_nothing() {
     let errors = "[line 2] Error at '=': Expect variable name.\n\
         [line 3] Error: Unexpected character.\n[line 4] Error at end: Expect expression.\n";

@@ -175,7 +175,10 @@ impl Launcher {
         }
         let file = Path::new(first);
         let fits = |guest: &&Guest| {
-            self.guests.len() == 1 || file.extension() == Some(guest.language.extension.as_ref())
+            self.guests.len() == 1
+                || file
+                    .extension()
+                    .is_some_and(|it| it.eq_ignore_ascii_case(guest.language.extension))
         };
         let guest = self.guests.iter().find(fits).ok_or_else(|| {
             let known: Vec<_> = self.guests.iter().map(|guest| guest.language.extension).collect();
