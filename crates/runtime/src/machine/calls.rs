@@ -121,6 +121,8 @@ fn call(
     if is_tail { entered.entered_by(true) } else { entered }
 }
 
+const MAX_SPLIT_CALLS: u16 = 12_000;
+
 /// Notes the callee of a call, and gives the split of it to run. A site gets one once it is warm, if
 /// it has one callee whose profile other callers have mixed.
 #[inline(never)]
@@ -147,7 +149,8 @@ fn profile_callee(
         instruction.set_callee_split(code.split(vm.thresholds.iterations));
         crate::options::count(&vm.counters.splits);
     }
-    instruction.callee_split()
+    // A split is only interpreted. If its caller has not been compiled by now, that may never be.
+    if instruction.executions() > MAX_SPLIT_CALLS { 0 } else { instruction.callee_split() }
 }
 
 /// Calls the handler of a callee that is not a function. The site profiles the handler, so that the
