@@ -36,6 +36,8 @@ pub struct Code<'gc> {
     pub machine: OnceCell<Registered>,
     /// Whether its prototype leads to it.
     pub is_installed: Cell<bool>,
+    /// The size of its graph.
+    pub nodes: Cell<usize>,
     /// How often it has exited for an error that it has no path for.
     pub surprising_errors: Cell<u32>,
     /// For the code of a loop, the back edge of the loop around it.
@@ -53,10 +55,15 @@ impl Code<'_> {
     pub fn discard(&self) -> bool {
         let was_installed = self.is_installed.replace(false);
         if was_installed {
-            // SAFETY: the machine owns the heap that this is in.
-            self.prototype.discard(unsafe { &*self.vm }, self.start);
+            self.give_up();
         }
         was_installed
+    }
+
+    /// Has its prototype go on in the interpreter, and ask again later.
+    pub fn give_up(&self) {
+        // SAFETY: the machine owns the heap that this is in.
+        self.prototype.discard(unsafe { &*self.vm }, self.start, self.nodes.get());
     }
 }
 

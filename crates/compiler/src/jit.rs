@@ -19,6 +19,7 @@ use porcini_runtime::internal::{
 };
 use porcini_runtime::{Function, Prototype};
 
+use crate::allowance::Allowance;
 use crate::backend::Target;
 use crate::code::{Code, CodeCache, CodeRef};
 use crate::frames::Area;
@@ -42,6 +43,7 @@ pub struct Jit {
     foreground: RefCell<Option<Box<Pipeline>>>,
     in_flight: RefCell<Vec<InFlight>>,
     requests: Cell<u64>,
+    allowance: Allowance,
 }
 
 struct InFlight {
@@ -68,6 +70,7 @@ impl Jit {
             foreground: RefCell::default(),
             in_flight: RefCell::default(),
             requests: Cell::new(0),
+            allowance: Allowance::default(),
         }
     }
 
@@ -97,6 +100,7 @@ impl Jit {
             .for_each(|&premise| code.validity.depend_on(vm.cx(), premise));
         code.premises.replace(specialized.assumptions);
         code.constants.replace(specialized.constants);
+        code.nodes.set(specialized.graph.node_count());
         let cancelled = Arc::<AtomicBool>::default();
         self.in_flight.borrow_mut().push(InFlight {
             code,
@@ -134,14 +138,14 @@ impl Jit {
 
     /// The worker, if one has been started. In the child of a `fork` it is given up with its jobs,
     /// and the next request starts another.
-    fn running_worker(&self, vm: &Vm) -> Option<Rc<Worker>> {
+    fn running_worker(&self) -> Option<Rc<Worker>> {
         let worker = self.worker.borrow().get()?.clone()?;
         if worker.process == std::process::id() {
             return Some(worker);
         }
         // Its thread may have been holding the locks of its channels.
         std::mem::forget(self.worker.take());
-        self.in_flight.take().iter().for_each(|job| job.code.prototype.discard(vm, job.code.start));
+        self.in_flight.take().iter().for_each(|job| job.code.give_up());
         None
     }
 
@@ -154,11 +158,11 @@ impl Jit {
         };
         if !code.validity.holds() {
             report::trace(vm, "cancelled", &code, || code.validity.reason());
-            return code.prototype.discard(vm, code.start);
+            return code.give_up();
         }
         if code.has_lost_constants() {
             report::trace(vm, "cancelled", &code, || "an object that it embeds was collected");
-            return code.prototype.discard(vm, code.start);
+            return code.give_up();
         }
         let machine = match finished.result {
             Ok(machine) => machine,
@@ -317,13 +321,19 @@ unsafe impl Compiler for Jit {
             evaluated: RefCell::default(),
             machine: OnceCell::new(),
             is_installed: Cell::new(false),
+            nodes: Cell::new(0),
             surprising_errors: Cell::new(0),
             outer_loop: Cell::new(None),
             vm,
         };
         let code = Gc::tenured(vm.cx(), code);
         // A new worker warms up while the first graph is made.
-        let job = match (self.worker(vm), self.prepare(vm, code, since)) {
+        let (worker, collected) = (self.worker(vm), Instant::now());
+        let prepared = self.prepare(vm, code, since);
+        if !vm.options.stress.compiles_in_foreground() {
+            self.allowance.spend(collected.elapsed(), Instant::now());
+        }
+        let job = match (worker, prepared) {
             (_, Err(Failure::Postponed)) => {
                 report::trace(vm, "postponed", &code, || format!("{:.1?}", since.elapsed()));
                 return false;
@@ -342,13 +352,13 @@ unsafe impl Compiler for Jit {
         true
     }
 
-    fn is_busy(&self, vm: &Vm) -> bool {
-        self.running_worker(vm);
-        self.in_flight.borrow().len() >= MAX_IN_FLIGHT
+    fn is_busy(&self) -> bool {
+        self.running_worker();
+        self.in_flight.borrow().len() >= MAX_IN_FLIGHT || self.allowance.is_spent(Instant::now())
     }
 
     fn serve(&self, vm: &Vm) {
-        let worker = self.running_worker(vm);
+        let worker = self.running_worker();
         if vm.heap.take_invalidations() {
             for job in self.in_flight.borrow().iter().filter(|job| !job.code.validity.holds()) {
                 job.cancelled.store(true, Ordering::Relaxed);

@@ -10,6 +10,7 @@
 
 extern crate self as porcini;
 
+mod allowance;
 mod backend;
 mod code;
 mod frames;

@@ -23,6 +23,8 @@ const SHORT_LOOP_CALLS: u16 = 32;
 
 /// Entering and leaving the code of an inner loop counts as this many iterations of the outer one.
 const INNER_LOOP_ITERATIONS: u16 = 60;
+/// A larger graph takes long to compile again, and has more guards that may yet fail.
+const ORDINARY_NODES: usize = 2500;
 /// How far the guest gets before a request that has been put off is made again.
 const SHORT_PATIENCE: i32 = 16;
 /// After a collection that takes longer, the guest runs again before partial evaluation does.
@@ -115,8 +117,9 @@ pub unsafe trait Compiler {
         since: Instant,
     ) -> bool;
 
-    /// Whether another compilation would only wait behind other work.
-    fn is_busy(&self, vm: &Vm) -> bool;
+    /// Whether another compilation would only wait behind other work, or take too much of the
+    /// guest's time.
+    fn is_busy(&self) -> bool;
 
     /// At a safepoint: installs what is finished, and discards what is invalid.
     fn serve(&self, vm: &Vm);
@@ -228,9 +231,9 @@ impl<'gc> Prototype<'gc> {
     }
 
     /// Sends calls, or one loop, back to the interpreter, to be compiled again when it has learnt
-    /// more. That takes longer each time.
+    /// more. That takes longer each time, and far longer if its graph had many nodes.
     #[doc(hidden)]
-    pub fn discard(&self, vm: &Vm, start: Start) {
+    pub fn discard(&self, vm: &Vm, start: Start, nodes: usize) {
         // SAFETY: a unit is only removed.
         let mut tier = unsafe { self.tier.borrow_to_remove() };
         tier.units.retain(|unit| unit.start != start);
@@ -239,7 +242,8 @@ impl<'gc> Prototype<'gc> {
         let patience = if vm.options.stress.compile {
             0
         } else {
-            (usual / 8 + 1).saturating_mul(1 << (tier.discarded / 2).min(24))
+            let weight = 1 + (nodes / ORDINARY_NODES).min(32).pow(2) as i32;
+            (usual / 8 + 1).saturating_mul(weight).saturating_mul(1 << (tier.discarded / 2).min(24))
         };
         self.set_patience(start, patience);
         if start == Start::Call {
@@ -292,7 +296,7 @@ impl Vm {
         };
         if prototype.code_at(start).is_none() {
             // By the next look it may have been inlined, or its profile may have settled.
-            if compiler.is_busy(self) {
+            if compiler.is_busy() {
                 prototype.set_patience(start, self.thresholds.of(start) / 2);
                 return None;
             }
